@@ -1,0 +1,56 @@
+"""Array types, and the index arithmetic of arrays that are grouped into rows.
+
+Rows are described by `first`: row i holds the entries from first[i] up to first[i + 1].
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+#: The spacing of doubles near 1, the unit of every allowance for rounding.
+EPS = 2.0**-52
+
+
+def frozen(array: _Array) -> _Array:
+    array.flags.writeable = False
+    return array
+
+
+def aligned_zeros(rows: int, columns: int) -> Floats:
+    """A matrix that starts on a cache line, so that a short row never straddles two."""
+    room = np.zeros(rows * columns + 8)
+    skip = -room.ctypes.data % 64 // 8
+    return room[skip : skip + rows * columns].reshape(rows, columns)
+
+
+def offsets(sizes: Any) -> Ints:
+    """`first` for rows of these sizes."""
+    first = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=first[1:], dtype=np.int64)
+    return first
+
+
+def row_of(first: Ints) -> Ints:
+    """The row of each entry."""
+    return np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first))
+
+
+def entries(first: Ints, rows: Ints) -> Ints:
+    """The indices of all entries of the given rows, row after row."""
+    sizes = first[rows + 1] - first[rows]
+    indices: Ints = np.repeat(first[rows] - offsets(sizes)[:-1], sizes) + np.arange(sizes.sum())
+    return indices
+
+
+def sum_by(group: Ints, values: Any, groups: int) -> Floats:
+    """The sum of the values in each group."""
+    return np.bincount(group, values, groups).astype(np.float64, copy=False)

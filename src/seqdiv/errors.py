@@ -1,0 +1,54 @@
+"""What seqdiv raises and warns."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class SeqdivError(ValueError):
+    """Input that cannot be used. The message gives the place, the cause and the remedy."""
+
+    def __init__(self, cause: str, line: int | None = None, file: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.line = line
+        self.file = file
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, [self.file, self.line and f"line {self.line}"]))
+        return f"{place}: {self.cause}" if place else self.cause
+
+
+class LimitError(SeqdivError):
+    """Input past one of the limits in `seqdiv.limits`."""
+
+
+class ConvergenceError(SeqdivError):
+    """A computation that did not reach a value worth reporting."""
+
+
+class SeqdivWarning(UserWarning):
+    """Input that was repaired, or a result that needs care."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, SeqdivWarning, stacklevel=3)
+
+
+@contextmanager
+def blaming(file: str | None) -> Iterator[None]:
+    """Name `file` in any error raised inside that names no file yet."""
+    try:
+        yield
+    except SeqdivError as error:
+        error.file = error.file or file
+        raise
+
+
+def excerpt(text: str, width: int = 60) -> str:
+    """A user's text, quoted and short enough for a one-line message."""
+    return repr(text if len(text) <= width else text[: width - 1] + "…")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,40 @@
+"""Every size limit. Each is refused before the memory for it is taken.
+
+They are read at each use, so a program with the memory to spare may assign larger values.
+"""
+
+from seqdiv.errors import LimitError
+
+#: Pairs of states, one of P and one of Q, that an exact measure may reach.
+STATE_PAIRS = 20_000_000
+#: Arcs between those pairs.
+PAIR_ARCS = 100_000_000
+#: Arcs of an automaton that seqdiv builds: random, smoothed or from an HMM.
+ARCS = 20_000_000
+#: States or arcs that expanding a grammar or removing epsilon arcs may add to those written.
+EXPANSION = 1_000_000
+#: Characters in one line of any file.
+LINE_LENGTH = 50_000_000
+#: Characters in a file that is read whole: every model but ARPA, and every table.
+FILE_LENGTH = 250_000_000
+#: Nesting of a JSON file.
+JSON_DEPTH = 100
+#: N-grams in an ARPA file.
+NGRAMS = 500_000_000
+#: Order of an ARPA file.
+NGRAM_ORDER = 32
+#: Symbols in one sampled string, and the length of a block.
+STRING_LENGTH = 10_000_000
+#: Cells in the lattice of one pair of strings: (source length + 1) × (target length + 1).
+LATTICE_CELLS = 10_000_000
+#: Edits of a pair HMM: (source characters + 2) × (target characters + 2).
+EDITS = 4_000_000
+#: Arcs in a diagram that Graphviz lays out. A DOT file has no limit.
+DRAWN_ARCS = 1_000
+#: Tokens in a full name.
+NAME_TOKENS = 32
+
+
+def check(size: float, limit: int, what: str, remedy: str, line: int | None = None) -> None:
+    if size > limit:
+        raise LimitError(f"more than {limit:,} {what}, which is the limit; {remedy}", line)

@@ -1,0 +1,19 @@
+"""Expected totals and visits on a weighted graph. Nothing here knows of models."""
+
+from seqdiv.solver.backward import Solution, rates, totals
+from seqdiv.solver.forward import closed_classes, long_run, visits
+from seqdiv.solver.graph import EXIT, Graph, Paths
+from seqdiv.solver.horizon import visits_within
+
+__all__ = [
+    "EXIT",
+    "Graph",
+    "Paths",
+    "Solution",
+    "closed_classes",
+    "long_run",
+    "rates",
+    "totals",
+    "visits",
+    "visits_within",
+]

@@ -1,0 +1,135 @@
+"""A two-sided bracket on the expected totals of a large component.
+
+One damped Gauss-Seidel sweep is a step of a chain M with the same totals, V = b + M·V. After k
+sweeps let
+
+    x = b + M·b + … + M^(k-1)·b   the total gathered so far,
+    u = M^k·b                     the next sweep's share of it,
+    w                             the chance of leaving at that sweep,
+    z = M^k·1                     the chance of still being inside.
+
+Summing low·w ≤ u ≤ high·w over all later sweeps puts every V in x + z·[low, high], where low and
+high are the extremes of u/w. They meet at the chain's mixing rate, however rarely it leaves. In a
+closed class w counts steps, and the rate itself lies in [low, high].
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from seqdiv import progress
+from seqdiv.arrays import EPS, Floats, aligned_zeros
+from seqdiv.jit import inlined, kernel, prefetch
+from seqdiv.solver.graph import LOOKAHEAD, Block
+
+#: Sweeps end when the relative half-width of the bracket is below this.
+TARGET = 5e-13
+#: A bracket that no longer narrows is good enough below this.
+ACCEPTABLE = 1e-10
+#: The share of each value that a sweep keeps, which breaks up periodic chains.
+DAMPING = 1 / 8
+_WINDOW = 32
+_U, _W, _Z, _X = range(4)
+
+
+def narrow(
+    sweep: Callable[[], float], budget: int | None = None, target: float = TARGET
+) -> tuple[float, int]:
+    """Call `sweep` until the gap that it returns is on target; give the gap and the calls made.
+
+    Without a `budget` of calls, give up as soon as the gap narrows too slowly.
+    """
+    gaps: list[float] = []
+    with progress.task("Solving") as advance:
+        while not gaps or (gaps[-1] > target and len(gaps) != budget):
+            gaps.append(sweep())
+            advance(1)
+            window = 4 if gaps[-1] < ACCEPTABLE / 10 else _WINDOW
+            slow = len(gaps) >= 2 * window and not gaps[-1] < gaps[-1 - window] * 0.96**window
+            if slow and (budget is None or window < _WINDOW):
+                break
+    return gaps[-1], len(gaps)
+
+
+class Bracket:
+    """The bracket on one block, narrowed by `sweep`."""
+
+    def __init__(self, block: Block, local: Floats) -> None:
+        self.closed = not block.leave.any()
+        self.block = block
+        self.low, self.high, self.gap, self.sweeps = 0.0, np.inf, np.inf, 0
+        self.scale, self.cell = np.empty(len(local)), aligned_zeros(len(local), 4)
+        ticks = np.ones(len(local)) if self.closed else block.leave
+        self.roundings = _seed(block, local, ticks, self.scale, np.zeros(len(local)), self.cell)
+
+    def sweep(self) -> float:
+        """Narrow the bracket, and return its largest relative half-width."""
+        self.low, self.high, gathered = _sweep(self.block, self.scale, self.cell)
+        self.sweeps += 1
+        least = self.low if self.closed else self.low + gathered
+        if self.high <= self.low:  # equal, or no node has anything left to gather
+            self.low = self.high
+            self.gap = 0.0
+        elif least > 0 and self.high < np.inf:
+            self.gap = (self.high - self.low) / (2 * least)
+        return self.gap
+
+    def values(self, ratio: float) -> Floats:
+        """The totals, or the rate, if all that is still to come has this ratio of u to w."""
+        if self.closed:
+            return np.full(len(self.cell), ratio)
+        return self.cell[:, _X] + self.cell[:, _Z] * ratio
+
+    def solution(self) -> tuple[Floats, float]:
+        """The middle of the bracket, and its relative error."""
+        rounding = EPS * self.roundings * (2 + np.sqrt(self.sweeps))
+        return self.values((self.low + self.high) / 2), self.gap + rounding
+
+
+@inlined
+def _flushed(value: float) -> float:
+    """Arithmetic on subnormal numbers is a hundred times slower."""
+    return value if value > 1e-290 else 0.0
+
+
+@kernel
+def _seed(
+    block: Block, local: Floats, ticks: Floats, scale: Floats, roundings: Floats, cell: Floats
+) -> float:
+    """Set up sweep 0. Return how many roundings one sweep piles up, at the worst node."""
+    worst = 0.0
+    for s in range(len(local)):
+        total, u, w, behind = block.leave[s], local[s], ticks[s], 0.0
+        for a in range(block.first[s], block.first[s + 1]):
+            t, weight = block.target[a], block.weight[a]
+            total += weight
+            if t < s:
+                u, w = u + weight * cell[t, _U], w + weight * cell[t, _W]
+                behind += weight * roundings[t]
+        scale[s] = (1 - DAMPING) / total
+        cell[s, _U], cell[s, _W], cell[s, _Z] = _flushed(scale[s] * u), _flushed(scale[s] * w), 1
+        roundings[s] = scale[s] * behind + 3 + block.first[s + 1] - block.first[s]
+        worst = max(worst, roundings[s])
+    return worst
+
+
+@kernel
+def _sweep(block: Block, scale: Floats, cell: Floats) -> tuple[float, float, float]:
+    """One sweep. Return the least and greatest u/w, and the least x/z."""
+    low, high, gathered = np.inf, 0.0, np.inf
+    for s in range(len(scale)):
+        u = w = z = 0.0
+        for a in range(np.uint64(block.first[s]), np.uint64(block.first[s + 1])):
+            prefetch(cell, 4 * block.target[a + np.uint64(LOOKAHEAD)])
+            t, weight = block.target[a], block.weight[a]
+            u, w, z = u + weight * cell[t, _U], w + weight * cell[t, _W], z + weight * cell[t, _Z]
+        x = cell[s, _X] + cell[s, _U]
+        u = _flushed(DAMPING * cell[s, _U] + scale[s] * u)
+        w = _flushed(DAMPING * cell[s, _W] + scale[s] * w)
+        z = DAMPING * cell[s, _Z] + scale[s] * z
+        cell[s, _U], cell[s, _W], cell[s, _Z], cell[s, _X] = u, w, z, x
+        if u < low * w or u > high * w or (low == np.inf and w > 0):
+            low, high = min(low, u / w), max(high, u / w)
+        if x < gathered * z:
+            gathered = x / z
+    return low, high, gathered

@@ -1,0 +1,192 @@
+"""Subtraction-free elimination (Grassmann, Taksar and Heyman) on dense matrices.
+
+A node's pivot is the sum of its weights to everywhere else, never 1 minus its self-loop, so every
+result has a small relative error however rarely the chain leaves. Small components are solved
+here one after another, without returning to Python; a single node is the case m = 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.arrays import EPS, Floats
+from seqdiv.jit import kernel
+from seqdiv.solver.graph import EXIT, Arcs, Components
+
+#: Components up to this size go straight to elimination.
+SMALL = 200
+#: The stationary weights of a closed class are rescaled when one passes this.
+HUGE = 1e100
+_ROWS_IN_CACHE = 32
+
+
+class Dense(NamedTuple):
+    """Weights among m nodes (the diagonal is ignored), weights out of them, and pivots."""
+
+    matrix: Floats
+    leave: Floats
+    pivot: Floats
+
+    @classmethod
+    def zeros(cls, size: int) -> "Dense":
+        return cls(np.zeros((size, size)), np.zeros(size), np.zeros(size))
+
+
+@kernel
+def factor(dense: Dense, m: int) -> None:
+    """Eliminate nodes 0 to m - 1 in place. The last pivot of a closed class is 0."""
+    a, leave, pivot = dense
+    for top in range(0, m, _ROWS_IN_CACHE):
+        bottom = min(top + _ROWS_IN_CACHE, m)
+        for k in range(bottom):
+            onward = a[k][k + 1 : m]
+            if k >= top:
+                pivot[k] = leave[k]
+                for j in range(len(onward)):
+                    pivot[k] += onward[j]
+            for i in range(max(top, k + 1), bottom):
+                if a[i, k] > 0:
+                    share, row = a[i, k] / pivot[k], a[i][k + 1 : m]
+                    leave[i] += share * leave[k]
+                    for j in range(len(onward)):
+                        row[j] += share * onward[j]
+
+
+@kernel
+def solve_totals(dense: Dense, m: int, x: Floats) -> None:
+    """Turn local terms `x` into expected totals."""
+    a, _, pivot = dense
+    for i in range(m):
+        for k in range(i):
+            x[i] += a[i, k] / pivot[k] * x[k]
+    for k in range(m - 1, -1, -1):
+        for j in range(k + 1, m):
+            x[k] += a[k, j] * x[j]
+        x[k] /= pivot[k]
+
+
+@kernel
+def solve_visits(dense: Dense, m: int, x: Floats, closed: bool) -> None:
+    """Turn inflows `x` into expected visits or, if `closed`, into the stationary distribution."""
+    a, _, pivot = dense
+    for k in range(m):
+        if closed:
+            x[k] = 0.0
+        for j in range(k + 1, m):
+            x[j] += x[k] / pivot[k] * a[k, j]
+    total = 0.0
+    for k in range(m - 1, -1, -1):
+        for i in range(k + 1, m):
+            x[k] += x[i] * a[i, k]
+        x[k] = 1.0 if closed and k == m - 1 else x[k] / pivot[k]
+        total += x[k]
+        if closed and (total > HUGE or k == 0):
+            for i in range(k, m):
+                x[i] /= total
+            total = 1.0
+
+
+@kernel
+def _load(arcs: Arcs, components: Components, c: int, dense: Dense) -> bool:
+    """Factor component `c` in `dense`, and tell whether it is closed."""
+    m = components.first[c + 1] - components.first[c]
+    closed = True
+    for i in range(m):
+        node = components.nodes[components.first[c] + i]
+        dense.leave[i] = 0.0
+        for j in range(m):
+            dense.matrix[i, j] = 0.0
+        for a in range(arcs.first[node], arcs.first[node + 1]):
+            target = arcs.target[a]
+            if target == EXIT or components.label[target] != c:
+                dense.leave[i] += arcs.weight[a]
+                closed = False
+            else:
+                dense.matrix[i, components.position[target]] += arcs.weight[a]
+    factor(dense, m)
+    return closed
+
+
+@kernel
+def small_totals(
+    arcs: Arcs,
+    components: Components,
+    start: int,
+    local: Floats,
+    rate: bool,
+    value: Floats,
+    error: Floats,
+    dense: Dense,
+    x: Floats,
+) -> int:
+    """Solve components from `start` upward, and return the first that is too large.
+
+    That one is left ready to solve alone: `value` holds each node's local term plus what it
+    gains by leaving, and `error` the relative error of that.
+    """
+    for c in range(start, len(components.first) - 1):
+        nodes = components.nodes[components.first[c] : components.first[c + 1]]
+        m = len(nodes)
+        closed = m <= SMALL and _load(arcs, components, c, dense)
+        inherited = 0.0
+        for node in nodes:
+            value[node] = 0.0 if rate else local[node]
+            error[node] = EPS * (arcs.first[node + 1] - arcs.first[node])
+            worst = 0.0
+            for a in range(arcs.first[node], arcs.first[node + 1]):
+                target = arcs.target[a]
+                if target != EXIT and components.label[target] != c:
+                    value[node] += arcs.weight[a] * value[target]
+                    worst = max(worst, error[target])
+            error[node] += worst
+            inherited = max(inherited, error[node])
+        if m > SMALL:
+            return c
+        mean = 0.0
+        if not closed:
+            for i in range(m):
+                x[i] = value[nodes[i]]
+            solve_totals(dense, m, x)
+        elif rate:
+            solve_visits(dense, m, x, closed)
+            for i in range(m):
+                mean += x[i] * local[nodes[i]]
+        for i in range(m):
+            value[nodes[i]] = mean if closed else x[i]
+            error[nodes[i]] = inherited + 4 * m * EPS
+    return len(components.first) - 1
+
+
+@kernel
+def small_visits(
+    arcs: Arcs, components: Components, start: int, mass: Floats, dense: Dense, x: Floats
+) -> int:
+    """Turn inflows into visits from component `start` downward; return the first too large.
+
+    Component `start` + 1, if there is one, has been solved and passes on its outflow first.
+    A closed class spreads its inflow as its stationary distribution.
+    """
+    for c in range(start, -2, -1):
+        if c + 2 < len(components.first):
+            for node in components.nodes[components.first[c + 1] : components.first[c + 2]]:
+                for a in range(arcs.first[node], arcs.first[node + 1]):
+                    target = arcs.target[a]
+                    if target != EXIT and components.label[target] != c + 1:
+                        mass[target] += mass[node] * arcs.weight[a]
+        if c < 0 or components.first[c + 1] - components.first[c] > SMALL:
+            return c
+        nodes = components.nodes[components.first[c] : components.first[c + 1]]
+        closed = _load(arcs, components, c, dense)
+        inflow = 0.0
+        for i in range(len(nodes)):
+            x[i] = mass[nodes[i]]
+            inflow += x[i]
+        solve_visits(dense, len(nodes), x, closed)
+        for i in range(len(nodes)):
+            mass[nodes[i]] = x[i] * inflow if closed else x[i]
+    return -1
+
+
+def scratch() -> tuple[Dense, Floats]:
+    """Room for any small component."""
+    return Dense.zeros(SMALL), np.zeros(SMALL)

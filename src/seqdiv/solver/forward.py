@@ -1,0 +1,83 @@
+"""Expected visits to each node, Carrasco's c: the transposed system c = start + c·A.
+
+Sweeps push the mass in flight onward, and the rest is taken to fall as the last sweep did. That
+has no bracket of its own, so each component is checked against the backward solver by
+Σ c·h = Σ start·V with random h, and is eliminated if it fails.
+"""
+
+import numpy as np
+
+from seqdiv.arrays import Floats, row_of
+from seqdiv.errors import ConvergenceError
+from seqdiv.jit import kernel
+from seqdiv.solver import dense, sparse
+from seqdiv.solver.backward import sweep_budget
+from seqdiv.solver.bracket import ACCEPTABLE, DAMPING, Bracket, narrow
+from seqdiv.solver.graph import EXIT, Block, Graph
+
+
+def visits(graph: Graph, start: Floats) -> Floats:
+    """Expected visits to each node. A closed class has its long-run shares of time instead."""
+    components, scratch = graph.components, dense.scratch()
+    mass = start.astype(np.float64)
+    c = len(components.first) - 1
+    while (c := dense.small_visits(graph.arcs, components, c - 1, mass, *scratch)) >= 0:
+        nodes = components.members(c)
+        if mass[nodes].any():
+            mass[nodes] = _visits_large(graph.block(c), mass[nodes])
+    if not np.isfinite(mass).all():
+        raise ConvergenceError("the expected visits overflow: some states are all but never left")
+    return mass
+
+
+def long_run(graph: Graph, start: Floats) -> Floats:
+    """The expected long-run share of time at each node."""
+    return np.where(closed_classes(graph)[graph.components.label], visits(graph, start), 0.0)
+
+
+def closed_classes(graph: Graph) -> Floats:
+    """1 for each component that is never left, and 0 for the others."""
+    label = graph.components.label
+    source = label[row_of(graph.first)]
+    closed = np.ones(len(graph.components.first) - 1)
+    closed[source[(graph.target == EXIT) | (label[graph.target] != source)]] = 0
+    return closed
+
+
+def _visits_large(block: Block, inflow: Floats) -> Floats:
+    if (found := _swept(block, inflow, None)) is not None:
+        return found
+    if factors := sparse.eliminate(block):
+        return factors.visits(inflow) if block.leave.any() else factors.stationary() * inflow.sum()
+    if (found := _swept(block, inflow, sweep_budget(block))) is not None:
+        return found
+    raise ConvergenceError(
+        f"a component of {len(inflow):,} states mixes too slowly to count its visits"
+    )
+
+
+def _swept(block: Block, inflow: Floats, budget: int | None) -> Floats | None:
+    probe = np.random.default_rng(0).random(len(inflow))
+    bracket = Bracket(block, probe)
+    if narrow(bracket.sweep, budget)[0] > ACCEPTABLE:
+        return None
+    flight, (settled, step) = inflow.copy(), np.zeros((2, len(inflow)))
+    for _ in range(2 * bracket.sweeps + 16):
+        _push(block, bracket.scale, flight, step)
+        settled += step
+    if bracket.closed:
+        found: Floats = step * (inflow.sum() / step.sum())
+    else:
+        leaving = step @ block.leave
+        found = settled + step * (flight.sum() / leaving if leaving > 0 else 0.0)
+    expected = inflow @ bracket.solution()[0]
+    return found if abs(found @ probe - expected) <= 2 * ACCEPTABLE * expected else None
+
+
+@kernel
+def _push(block: Block, scale: Floats, flight: Floats, step: Floats) -> None:
+    for s in range(len(scale) - 1, -1, -1):
+        step[s] = flight[s] * scale[s]
+        flight[s] *= DAMPING
+        for a in range(block.first[s], block.first[s + 1]):
+            flight[block.target[a]] += step[s] * block.weight[a]

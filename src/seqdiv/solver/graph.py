@@ -1,0 +1,193 @@
+"""A Markov chain as a sparse graph, with its components and shortest paths."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.arrays import Bools, Floats, Ints, frozen, offsets, row_of
+from seqdiv.jit import kernel
+
+#: The target of an arc that leaves the graph.
+EXIT = -1
+#: How many arcs ahead a sweep prefetches. A block's targets are padded by this many.
+LOOKAHEAD = 32
+
+
+class Arcs(NamedTuple):
+    """Node s has the arcs from first[s] up to first[s + 1]."""
+
+    first: Ints
+    target: Ints
+    weight: Floats
+
+
+class Components(NamedTuple):
+    """Strongly connected components, sinks first. Component c is nodes[first[c]:first[c + 1]]."""
+
+    first: Ints
+    nodes: Ints  # falling within a component
+    label: Ints  # the component of each node
+    position: Ints  # of each node within its component
+
+    def members(self, component: int) -> Ints:
+        return self.nodes[self.first[component] : self.first[component + 1]]
+
+
+class Block(NamedTuple):
+    """One component alone, without self-loops. `leave` is each node's weight out of it."""
+
+    first: Ints
+    target: Ints
+    weight: Floats
+    leave: Floats
+
+
+class Paths(NamedTuple):
+    """A breadth-first tree. Nodes that it does not reach have depth -1."""
+
+    order: Ints
+    depth: Ints
+    parent: Ints
+    arc: Ints  # that leads from the parent
+
+    def arcs_to(self, node: int) -> list[int]:
+        arcs = []
+        while self.depth[node] > 0:
+            arcs.append(int(self.arc[node]))
+            node = self.parent[node]
+        return arcs[::-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Arcs with positive weights, which sum to 1 at each node.
+
+    The solver is fastest when nodes are numbered breadth first from the start.
+    """
+
+    first: Ints
+    target: Ints
+    weight: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.first) - 1
+
+    @property
+    def arcs(self) -> Arcs:
+        return Arcs(frozen(self.first), frozen(self.target), frozen(self.weight))
+
+    @cached_property
+    def components(self) -> Components:
+        label = np.zeros(self.size, np.int32)
+        _tarjan(self.arcs, label, np.zeros((4, self.size), np.int32))
+        first = offsets(np.bincount(label))
+        nodes, position = np.empty((2, self.size), np.int32)
+        _group(label, first, first[:-1].copy(), nodes, position)
+        return Components(first, nodes, label, position)
+
+    def block(self, component: int) -> Block:
+        members = self.components.members(component)
+        most = (self.first[members + 1] - self.first[members]).sum()
+        first, leave = np.zeros(len(members) + 1, np.int64), np.zeros(len(members))
+        block = Block(first, np.zeros(most + LOOKAHEAD, np.uint32), np.empty(most), leave)
+        _extract(self.arcs, self.components, component, block)
+        return block
+
+    def paths(self, starts: Ints) -> Paths:
+        """Shortest paths from the nearest of the distinct nodes `starts`."""
+        order, depth, parent, arc = np.full((4, self.size), -1, np.int32)
+        order[: len(starts)], depth[starts] = starts, 0
+        reached = _breadth_first(self.arcs, len(starts), order, depth, parent, arc)
+        return Paths(order[:reached], depth, parent, arc)
+
+    def distance_to_exit(self) -> Ints:
+        """The fewest arcs from each node to one that has an exit; -1 if there is no way out."""
+        source = row_of(self.first)
+        inner: Bools = self.target != EXIT
+        by_target = np.argsort(self.target[inner], kind="stable")
+        first = offsets(np.bincount(self.target[inner], minlength=self.size))
+        reverse = Graph(first, source[inner][by_target], np.empty(0))
+        return reverse.paths(np.unique(source[~inner])).depth
+
+
+@kernel
+def _breadth_first(
+    arcs: Arcs, count: int, order: Ints, depth: Ints, parent: Ints, arc: Ints
+) -> int:
+    head = 0
+    while head < count:
+        node = order[head]
+        head += 1
+        for a in range(arcs.first[node], arcs.first[node + 1]):
+            target = arcs.target[a]
+            if target != EXIT and depth[target] < 0:
+                depth[target], parent[target], arc[target] = depth[node] + 1, node, a
+                order[count] = target
+                count += 1
+    return count
+
+
+@kernel
+def _tarjan(arcs: Arcs, label: Ints, work: Ints) -> None:
+    """Label each node with its component, by Tarjan's algorithm without recursion.
+
+    `low` is 0 for a new node and `done` for one whose component is known, so that an arc costs
+    one look at memory.
+    """
+    low, stack, path, cursor = work[0], work[1], work[2], work[3]
+    done = len(label) + 1
+    components = height = 0
+    for root in range(len(label)):
+        if low[root]:
+            continue
+        top = 0
+        path[0], cursor[0] = root, arcs.first[root]
+        stack[0], height = root, 1
+        low[root] = label[root] = 1  # until it is labelled, a node keeps its height here
+        while top >= 0:
+            node, a = path[top], np.int64(cursor[top])
+            end = arcs.first[node + 1]
+            while a < end and (arcs.target[a] == EXIT or low[arcs.target[a]]):
+                if arcs.target[a] != EXIT:
+                    low[node] = min(low[node], low[arcs.target[a]])
+                a += 1
+            if a < end:
+                child = arcs.target[a]
+                cursor[top], stack[height] = a, child
+                top, height = top + 1, height + 1
+                path[top], cursor[top] = child, arcs.first[child]
+                low[child] = label[child] = height
+                continue
+            top -= 1
+            if low[node] == label[node]:
+                bottom = low[node] - 1
+                for i in range(bottom, height):
+                    label[stack[i]], low[stack[i]] = components, done
+                components, height = components + 1, bottom
+
+
+@kernel
+def _group(label: Ints, first: Ints, fill: Ints, nodes: Ints, position: Ints) -> None:
+    for node in range(len(label) - 1, -1, -1):
+        c = label[node]
+        nodes[fill[c]], position[node] = node, fill[c] - first[c]
+        fill[c] += 1
+
+
+@kernel
+def _extract(arcs: Arcs, components: Components, c: int, block: Block) -> None:
+    count = 0
+    for i in range(len(block.leave)):
+        node = components.nodes[components.first[c] + i]
+        for a in range(arcs.first[node], arcs.first[node + 1]):
+            target = arcs.target[a]
+            if target == EXIT or components.label[target] != c:
+                block.leave[i] += arcs.weight[a]
+            elif target != node:
+                block.target[count] = components.position[target]
+                block.weight[count] = arcs.weight[a]
+                count += 1
+        block.first[i + 1] = count

@@ -1,0 +1,44 @@
+"""Totals and visits over a fixed number of steps."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqdiv import progress
+from seqdiv.arrays import EPS, Floats
+from seqdiv.jit import kernel
+from seqdiv.solver.graph import EXIT, Arcs, Graph
+
+_ARCS_PER_CALL = 20_000_000
+
+
+def visits_within(graph: Graph, start: Floats, steps: int) -> tuple[Floats, float]:
+    """Expected visits to each node before `steps` arcs are taken, and their relative error."""
+    here, (there, visits, carry) = start.copy(), np.zeros((3, graph.size))
+    for batch in _batches(steps, max(1, _ARCS_PER_CALL // len(graph.target))):
+        _walk(graph.arcs, batch, here, there, visits, carry)
+    in_degree = np.bincount(graph.target + 1).max()
+    return visits, float(EPS * steps * (2 + np.sqrt(in_degree)))
+
+
+def _batches(steps: int, size: int) -> Iterator[int]:
+    with progress.task("Stepping", steps) as advance:
+        for done in range(0, steps, size):
+            yield min(size, steps - done)
+            advance(size)
+
+
+@kernel
+def _walk(
+    arcs: Arcs, steps: int, here: Floats, there: Floats, total: Floats, carry: Floats
+) -> None:
+    for _ in range(steps):
+        for s in range(len(here)):
+            for a in range(arcs.first[s], arcs.first[s + 1]):
+                if arcs.target[a] != EXIT:
+                    there[arcs.target[a]] += here[s] * arcs.weight[a]
+        for s in range(len(here)):
+            added = here[s] - carry[s]  # Kahan's summation
+            grown = total[s] + added
+            carry[s], total[s] = (grown - total[s]) - added, grown
+            here[s], there[s] = there[s] if there[s] > 1e-290 else 0.0, 0.0

@@ -1,0 +1,3 @@
+from seqdiv.cli.main import main
+
+main()

@@ -1,0 +1,57 @@
+"""What every command does: load models, find workers, and print a result."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+import seqdiv
+
+if TYPE_CHECKING:
+    from seqdiv.formats.registry import Model
+    from seqdiv.parallel import Workers
+
+
+def load(context: typer.Context, path: str) -> "Model":
+    """Load a model by the reading options of the command."""
+    options = ("format", "encoding", "normalize", "symbols")
+    return seqdiv.load(
+        path, **{name: context.params[name] for name in options if name in context.params}
+    )
+
+
+@contextmanager
+def workers(threads: int | None, cluster: str | None) -> Iterator["Workers"]:
+    if cluster is None:
+        yield threads
+        return
+    from seqdiv.parallel import connect
+
+    with connect(cluster) as client:
+        yield client
+
+
+def show(context: typer.Context, result: Any) -> None:
+    """Print the report or, with --json, the result with the version and the settings."""
+    from seqdiv.reports import report
+    from seqdiv.results import plain
+
+    if context.params.get("as_json"):
+        settings = {name: value for name, value in context.params.items() if name != "as_json"}
+        fields = plain(result) | {"version": seqdiv.__version__, "settings": plain(settings)}
+        text = json.dumps(fields, ensure_ascii=False, indent=2)
+    else:
+        text = report(result)
+    taken = "-" in (context.params.get("each"), context.params.get("output"))
+    print(text, file=sys.stderr if taken else sys.stdout)
+
+
+def check_picture(path: str | None) -> None:
+    """Refuse a bad name before the work, not after it."""
+    if path is not None:
+        from seqdiv.plots import figures
+
+        figures.check_picture(path)

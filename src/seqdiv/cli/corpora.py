@@ -1,0 +1,84 @@
+"""score and sample."""
+
+from typing import Annotated
+
+import typer
+
+import seqdiv
+from seqdiv.cli import common
+from seqdiv.cli import options as o
+
+app = typer.Typer()
+
+
+@app.command()
+def score(
+    context: typer.Context,
+    models: Annotated[
+        list[str], typer.Argument(metavar="MODEL...", help="One model, or several to rank.")
+    ],
+    corpus: Annotated[
+        str, typer.Option(metavar="FILE", help="One string a line, or a sample file.")
+    ],
+    tokens: Annotated[
+        o.Tokens | None,
+        typer.Option(help="How to split lines; by default, as the symbols suggest."),
+    ] = None,
+    each: o.Each = None,
+    plot: o.Plot = None,
+    base: o.InBase = o.Base.BITS,
+    as_json: o.Json = False,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """Cross entropy and perplexity on a corpus, with 95% intervals."""
+    common.check_picture(plot)
+    with common.workers(threads, cluster) as workers:
+        loaded = [common.load(context, path) for path in models]
+        split = tokens.value if tokens else None
+        result = seqdiv.score(
+            loaded, corpus, base=base, tokens=split, encoding=encoding, each=each, workers=workers
+        )
+    if plot is not None:
+        seqdiv.plot(result, plot)
+    common.show(context, result)
+
+
+@app.command()
+def sample(
+    context: typer.Context,
+    model: o.Model,
+    count: Annotated[
+        int, typer.Option("--count", "-n", min=0, metavar="N", help="How many to draw.")
+    ] = 10,
+    output: o.Output = "-",
+    seed: o.Seed = 0,
+    length: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Symbols from a process (100).")
+    ] = None,
+    words: Annotated[
+        bool, typer.Option("--words", help="Put spaces even between single characters.")
+    ] = False,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """Draw strings from a model, one a line, or pairs from a pair HMM."""
+    from seqdiv.formats.corpus import SEPARATORS, tokens_for
+    from seqdiv.formats.output import writing
+    from seqdiv.sampling import sample_batches
+
+    with common.workers(threads, cluster) as workers:
+        loaded = common.load(context, model)
+        batches = sample_batches(loaded, count, seed, length, workers)
+        separator = SEPARATORS[tokens_for(loaded.symbols, "a b" if words else "")]
+        with writing(output) as stream:
+            for batch in batches:
+                stream.write("".join(f"{separator.join(string)}\n" for string in batch))

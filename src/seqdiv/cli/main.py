@@ -1,0 +1,95 @@
+"""The `seqdiv` command: its table of commands, and how it ends."""
+
+import gc
+import io
+import os
+import sys
+import threading
+import traceback
+from typing import Annotated
+
+import typer
+
+import seqdiv
+from seqdiv.cli import corpora, measures, models, terminal
+from seqdiv.errors import SeqdivError
+
+_INTERRUPTED, _CLOSED_PIPE = 130, 141
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for group in (measures, corpora, models):
+    app.add_typer(group.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"seqdiv {seqdiv.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Tell how good a sequence model is, in bits.
+
+    A model is a grammar, an automaton, a table, an ARPA file or a pair HMM; its format is told
+    from its content. Results go to standard output, and - names standard input.
+    """
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        app(arguments, prog_name="seqdiv")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except SeqdivError as error:
+        terminal.say(f"error: {error}")
+    except MemoryError:
+        terminal.say("error: out of memory; use smaller models, or a machine with more")
+    return 1
+
+
+def main() -> None:
+    """Run the command on a thread of its own, so that Ctrl-C acts even during compiled code."""
+    gc.set_threshold(100_000)  # collecting while Numba is imported costs a fifth of the start-up
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    terminal.install()
+    status = 1
+
+    def work() -> None:
+        nonlocal status
+        try:
+            status = run()
+            sys.stdout.flush()
+        except BrokenPipeError:
+            status = _CLOSED_PIPE
+        except OSError as error:
+            status = 1
+            terminal.say(f"error: {error}")
+        except Exception:
+            traceback.print_exc()
+
+    worker = threading.Thread(target=work, daemon=True)
+    try:
+        worker.start()
+        worker.join()
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+        for path in list(getattr(sys.modules.get("seqdiv.formats.output"), "unfinished", ())):
+            path.unlink(missing_ok=True)
+    os._exit(status)  # waits for no thread, and skips the slow teardown of compiled code

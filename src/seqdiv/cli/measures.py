@@ -1,0 +1,124 @@
+"""entropy, cross-entropy, kl and convergence."""
+
+from typing import Annotated, Any
+
+import typer
+
+import seqdiv
+from seqdiv.cli import common
+from seqdiv.cli import options as o
+
+app = typer.Typer()
+
+_PASSED_ON = ["base", "smooth", "vocabulary", "symmetric", "length", "explain", "estimate", "samples", "seed"]
+
+
+def _answer(context: typer.Context, function: Any, *paths: str) -> Any:
+    """Call a function of the library with the models and the options that the command has."""
+    given = context.params
+    options = {name: given[name] for name in _PASSED_ON if name in given}
+    with common.workers(given["threads"], given["cluster"]) as workers:
+        models = {path: common.load(context, path) for path in dict.fromkeys(paths)}
+        return function(*(models[path] for path in paths), workers=workers, **options)
+
+
+@app.command()
+def entropy(
+    context: typer.Context,
+    p: o.Model,
+    base: o.InBase = o.Base.BITS,
+    length: o.Length = None,
+    explain: o.Explain = False,
+    estimate: o.Estimate = False,
+    samples: o.Samples = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """The entropy of a model: per string, or per symbol if it never stops."""
+    common.show(context, _answer(context, seqdiv.entropy, p))
+
+
+@app.command()
+def cross_entropy(
+    context: typer.Context,
+    p: o.P,
+    q: o.Q,
+    smooth: o.Smooth = None,
+    vocabulary: o.Shared = None,
+    base: o.InBase = o.Base.BITS,
+    length: o.Length = None,
+    explain: o.Explain = False,
+    estimate: o.Estimate = False,
+    samples: o.Samples = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """The expected cost of coding P's strings with Q."""
+    common.show(context, _answer(context, seqdiv.cross_entropy, p, q))
+
+
+@app.command()
+def kl(
+    context: typer.Context,
+    p: o.P,
+    q: o.Q,
+    smooth: o.Smooth = None,
+    vocabulary: o.Shared = None,
+    symmetric: Annotated[bool, typer.Option("--symmetric", help="Add both directions.")] = False,
+    base: o.InBase = o.Base.BITS,
+    length: o.Length = None,
+    explain: o.Explain = False,
+    estimate: o.Estimate = False,
+    samples: o.Samples = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """The KL divergence from P to Q: what using Q in place of P costs."""
+    common.show(context, _answer(context, seqdiv.kl, p, q))
+
+
+@app.command()
+def convergence(
+    context: typer.Context,
+    p: o.P,
+    q: o.Q,
+    output: o.Output,
+    samples: Annotated[
+        int, typer.Option(min=10, metavar="N", help="The largest test set.")
+    ] = 100_000,
+    smooth: o.Smooth = None,
+    vocabulary: o.Shared = None,
+    base: o.InBase = o.Base.BITS,
+    length: o.Length = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """Draw the exact KL divergence beside test-set estimates of growing size."""
+    common.check_picture(output)
+    result = _answer(context, seqdiv.convergence, p, q)
+    seqdiv.plot(result, output)
+    common.show(context, result)

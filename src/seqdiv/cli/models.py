@@ -1,0 +1,90 @@
+"""info, convert, draw and random."""
+
+from typing import Annotated
+
+import typer
+
+import seqdiv
+from seqdiv.cli import common
+from seqdiv.cli import options as o
+
+app = typer.Typer()
+
+_To = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Write json, grammar or openfst, whatever the extension."),
+]
+
+
+@app.command()
+def info(
+    context: typer.Context,
+    model: o.Model,
+    as_json: o.Json = False,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+) -> None:
+    """A model's kind, size and mean length, and anything repaired on loading."""
+    common.show(context, seqdiv.info(common.load(context, model)))
+
+
+@app.command()
+def convert(
+    context: typer.Context,
+    model: o.Model,
+    output: Annotated[str, typer.Argument(metavar="OUT", help="A .json, .pcfg or .att file.")],
+    to: _To = None,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+) -> None:
+    """Write an automaton as seqdiv's JSON, grammar text or OpenFst text."""
+    seqdiv.save(common.load(context, model), output, format=to)
+
+
+@app.command()
+def draw(
+    context: typer.Context,
+    model: o.Model,
+    q: Annotated[
+        str | None, typer.Argument(metavar="[Q]", help="Shade by the KL divergence to it.")
+    ] = None,
+    output: o.Output = "-",
+    smooth: o.Smooth = None,
+    format: o.Format = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+) -> None:
+    """Draw a state diagram: .dot, or .svg, .png and .pdf through Graphviz."""
+    other = None if q is None else common.load(context, q)
+    seqdiv.draw(common.load(context, model), other, path=output, smooth=smooth)
+
+
+@app.command()
+def random(
+    output: o.Output = "-",
+    states: Annotated[
+        int,
+        typer.Option("--states", "--variables", min=1, metavar="N", help="States, or variables."),
+    ] = 10,
+    symbols: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Symbols, named 0, 1 and so on.")
+    ] = 2,
+    rules: Annotated[
+        int | None, typer.Option(metavar="N", help="Rules, stops included; by default, all.")
+    ] = None,
+    mean_length: Annotated[
+        float | None, typer.Option(metavar="L", help="The mean length of a string.")
+    ] = None,
+    seed: o.Seed = 0,
+    to: _To = None,
+) -> None:
+    """Write a random deterministic grammar; by default, 10 variables and 30 rules."""
+    model = seqdiv.random_automaton(
+        states, symbols, rules=rules, mean_length=mean_length, seed=seed
+    )
+    seqdiv.save(model, output, format=to or ("grammar" if output == "-" else None))

@@ -1,0 +1,88 @@
+"""The arguments and options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Base(StrEnum):
+    BITS = "2"
+    NATS = "e"
+    HARTLEYS = "10"
+
+
+class Vocabulary(StrEnum):
+    SHARED = "shared"
+
+
+class Tokens(StrEnum):
+    WORDS = "words"
+    CHARS = "chars"
+    CHARACTERS = "characters"
+    TABS = "tabs"
+    PAUTOMAC = "pautomac"
+    ABBADINGO = "abbadingo"
+
+
+Model = Annotated[str, Argument(metavar="MODEL", help="A model file, or TABLE:NAME.")]
+P = Annotated[str, Argument(metavar="P", help="The true model: a file, or TABLE:NAME.")]
+Q = Annotated[str, Argument(metavar="Q", help="The model that is judged.")]
+Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+
+InBase = Annotated[Base, Option("--base", help="Bits, nats or hartleys.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, at full precision.")]
+Smooth = Annotated[
+    float | None,
+    Option(
+        min=0,
+        max=1,
+        metavar="E",
+        help="First mix each state of Q with E of the uniform distribution.",
+    ),
+]
+Shared = Annotated[
+    Vocabulary | None,
+    Option("--vocabulary", help="First restrict both models to their common words."),
+]
+Length = Annotated[
+    int | None, Option(min=1, metavar="N", help="Take the first N symbols of a process.")
+]
+Explain = Annotated[bool, Option("--explain", help="Show the states and symbols that add most.")]
+Estimate = Annotated[bool, Option("--estimate", help="Sample even if there is an exact answer.")]
+Samples = Annotated[
+    int | None,
+    Option(
+        min=2,
+        metavar="N",
+        help="Strings in an estimate (up to 10,000), or runs of a process (200).",
+    ),
+]
+Seed = Annotated[int, Option(min=0, metavar="S", help="The seed of the random numbers.")]
+Each = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Write every log-probability to this .tsv, .csv or .xlsx."),
+]
+Plot = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Draw the figure against corpus size: .png, .svg or .pdf."),
+]
+
+Format = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="NAME",
+        help="Overrule the content: json, grammar, pautomac, flexfringe, sdfa, openfst, aalpy, arpa or table.",
+    ),
+]
+Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of the input files.")]
+Normalize = Annotated[
+    bool, Option("--normalize", help="Rescale every state, then condition on stopping.")
+]
+Symbols = Annotated[str | None, Option(metavar="FILE", help="The symbol table of OpenFst text.")]
+
+Threads = Annotated[
+    int | None, Option(min=1, metavar="N", help="Threads to use; by default, one a core.")
+]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler.")]

@@ -1,0 +1,1 @@
+"""Sampling, estimates, corpus scores and their intervals."""

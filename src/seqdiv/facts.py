@@ -1,0 +1,66 @@
+"""What `seqdiv info` tells about a model."""
+
+from typing import Any
+
+import numpy as np
+
+from seqdiv.errors import SeqdivError
+from seqdiv.exact.ngrams import ngram_pairs
+from seqdiv.formats.registry import as_model
+from seqdiv.inputs import ModelLike
+from seqdiv.models.automaton import Automaton
+from seqdiv.models.backoff import normalized
+from seqdiv.models.determinize import determinized
+from seqdiv.models.machine import STOP
+from seqdiv.models.ngram import UNK, NGramModel, context_name, joined
+
+
+def info(model: ModelLike) -> dict[str, Any]:
+    """A model's kind, size and mean length, and under "notes" whatever loading did to it."""
+    loaded = as_model(model)
+    facts = _automaton(loaded) if isinstance(loaded, Automaton) else _ngrams(loaded)
+    return {"name": loaded.name, **facts, "notes": [*loaded.notes, *facts.get("notes", ())]}
+
+
+def _automaton(model: Automaton) -> dict[str, Any]:
+    m = model.machine
+    return {
+        "kind": "automaton"
+        if not model.is_process
+        else "distribution"
+        if m.size == 1
+        else "process",
+        "states": m.size,
+        "initial_states": len(m.start),
+        "symbols": len(model.symbols),
+        "arcs": int(np.count_nonzero(m.event != STOP)),
+        "deterministic": model.is_deterministic,
+        "determinizable": determinized(model) is not None,
+        "mean_length": None if model.is_process else model.mean_length,
+    }
+
+
+def _ngrams(model: NGramModel) -> dict[str, Any]:
+    trie, listed = model.trie, ~np.isnan(model.prob)
+    listed[0] = True
+    pairs, totals = ngram_pairs("entropy", model, model), normalized(joined([model]).backoff)[1][0]
+    worst = int(np.argmax(np.abs(totals - 1) * pairs.live))
+    try:
+        mean_length, notes = pairs.total(np.zeros(len(totals))).steps - 1, []
+    except SeqdivError as error:
+        mean_length, notes = None, [error.cause]
+    parents = np.concatenate([[0], *(trie.parents(k) for k in range(1, trie.order + 1))])
+    return {
+        "kind": "n-gram model",
+        "order": model.order,
+        "counts": list(model.counts),
+        "words": len(model.vocabulary),
+        "has_unk": UNK in model.symbols,
+        "deterministic": True,
+        "mean_length": mean_length,
+        "worst_context_sum": float(totals[worst]) if pairs.live[worst] else 1.0,
+        "worst_context": context_name(model.symbols, trie, worst),
+        "missing_prefixes": int(np.count_nonzero(listed & ~listed[parents])),
+        "missing_suffixes": int(np.count_nonzero(listed[1:] & ~listed[trie.suffix[1:]])),
+        "notes": notes,
+    }

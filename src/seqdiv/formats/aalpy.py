@@ -1,0 +1,93 @@
+"""AALpy's Markov chains, from DOT files or as objects.
+
+Entering a node emits its label, and entering one without arcs is the stop.
+"""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from seqdiv.errors import SeqdivError, excerpt
+from seqdiv.formats.numbers import probability
+from seqdiv.formats.source import Options, Source
+from seqdiv.models.draft import Draft, Rules
+
+_START = "__start0"
+_ONLY_CHAINS = "seqdiv reads AALpy's Markov chains; learn one with automaton_type='mc'"
+
+
+def matches(source: Source) -> bool:
+    return bool(
+        re.search(r"^[ \t]*(strict\s+)?digraph\b[^\[]*\{", source.head[:10_000], re.I | re.M)
+    )
+
+
+def read(source: Source, options: Options) -> Draft:
+    from pydot.dot_parser import GraphParser
+    from pyparsing import ParseBaseException
+
+    try:
+        graph = GraphParser.parser.parse_string(source.text(), parse_all=True)[0]
+    except (ParseBaseException, RecursionError) as error:
+        cause = f"this is not whole DOT ({getattr(error, 'msg', 'it is nested too deeply')})"
+        raise SeqdivError(
+            f"{cause}; save the chain again", getattr(error, "lineno", None)
+        ) from None
+    labels = {
+        _text(n.get_name()): _text(n.get("label")) for n in graph.get_nodes() if n.get("label")
+    }
+    start, arcs = None, []
+    for edge in graph.get_edges():
+        state, target, label = map(
+            _text, (edge.get_source(), edge.get_destination(), edge.get("label") or "")
+        )
+        if state == _START:
+            start = target
+        elif ":" in label:
+            raise SeqdivError(
+                f"the edge label {excerpt(label)} has an input, as in an MDP; {_ONLY_CHAINS}"
+            )
+        else:
+            arcs.append((state, target, probability(label)))
+    if start is None:
+        raise SeqdivError(f"no edge from {_START} marks the start; {_ONLY_CHAINS}")
+    return _draft(start, labels, arcs)
+
+
+def from_object(chain: Any) -> Draft:
+    if not all(isinstance(getattr(state, "transitions", None), list) for state in chain.states):
+        raise SeqdivError(f"a {type(chain).__name__} is not a Markov chain; {_ONLY_CHAINS}")
+    labels = {state.state_id: str(state.output) for state in chain.states}
+    arcs = [
+        (s.state_id, target.state_id, prob) for s in chain.states for target, prob in s.transitions
+    ]
+    return _draft(chain.initial_state.state_id, labels, arcs)
+
+
+def _text(value: object) -> str:
+    text = str(value)
+    return text[1:-1].replace('\\"', '"') if len(text) > 1 and text[0] == text[-1] == '"' else text
+
+
+def _draft(
+    start: Hashable, labels: Mapping[Any, str], arcs: Iterable[tuple[Hashable, Hashable, float]]
+) -> Draft:
+    arcs = list(arcs)
+    goes_on = {state for state, _, _ in arcs}
+    rules = Rules()
+    rules.start(start)
+    if start not in goes_on:
+        rules.add(start, None, None, 1.0)
+    for state, target, prob in arcs:
+        if target not in labels:
+            raise SeqdivError(
+                f"node {excerpt(str(target))} has no label; give it its symbol as one"
+            )
+        rules.add(state, *((labels[target], target) if target in goes_on else (None, None)), prob)
+    markers = sorted({labels[target] for _, target, _ in arcs if target not in goes_on})
+    repair = (
+        f"nodes without arcs have different labels ({', '.join(map(excerpt, markers[:4]))}) and all "
+        "count as the stop; end each training string with one marker"
+    )
+    return replace(rules.draft(), repairs=(repair,) * (len(markers) > 1))

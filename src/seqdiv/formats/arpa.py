@@ -1,0 +1,207 @@
+"""ARPA back-off models, streamed in blocks that are parsed by compiled code on all cores."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv import limits, progress
+from seqdiv.arrays import Floats, Ints
+from seqdiv.errors import SeqdivError, counted, excerpt
+from seqdiv.formats.source import Block, Options, Source, numbered
+from seqdiv.formats.tokens import Lexicon, Tokens
+from seqdiv.models.machine import STOP
+from seqdiv.models.ngram import BEGIN, END, UNK, NGramModel
+from seqdiv.models.trie import trie_of
+from seqdiv.parallel import map_chunks
+
+_MARK = re.compile(r"^[ \t]*\\(data\\|end\\|\d{1,9}-grams:)[ \t]*\n", re.IGNORECASE | re.MULTILINE)
+_COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,30})", re.IGNORECASE)
+#: The sections that are not those of an order.
+_PREAMBLE, _DATA, _AFTER_END = -2, 0, -1
+_DATA_LINE = "\\data\\"
+_LARGEST_LOG = 100
+
+
+class _Entries(NamedTuple):
+    words: Ints  # a row for each n-gram
+    prob: Floats
+    weight: Floats
+    lines: Ints
+
+
+@dataclass
+class _Vocabulary:
+    ids: dict[str, int] = field(default_factory=lambda: {END: STOP, BEGIN: 1})
+
+    def add(self, words: list[str]) -> list[int]:
+        ids = self.ids
+        return [ids.setdefault(UNK if word == "<UNK>" else word, len(ids)) for word in words]
+
+
+def matches(source: Source) -> bool:
+    return "\\" in source.head and bool(_MARK.search(source.head))
+
+
+def read(source: Source, options: Options) -> NGramModel:
+    declared: list[int] = []
+    levels: list[_Entries] = []
+    vocabulary, lexicon, ended, line = _Vocabulary(), None, False, 1
+    for section, group in groupby(_sections(source), key=lambda part: part[0]):
+        blocks = (block for _, block in group)
+        line = next(blocks).line
+        if section == _DATA and not declared:
+            declared = _counts(blocks, line)
+        elif section == _AFTER_END:
+            ended = True
+            break
+        elif section == len(levels) + 1 <= len(declared):
+            lexicon = lexicon or (Lexicon(list(vocabulary.ids)) if levels else None)
+            with progress.task(f"Reading {section}-grams", declared[section - 1]) as advance:
+                levels.append(
+                    _level(section, section == len(declared), blocks, lexicon, vocabulary, advance)
+                )
+        elif section != _PREAMBLE:
+            expected = f"\\{len(levels) + 1}-grams:" if len(levels) < len(declared) else "\\end\\"
+            raise SeqdivError(
+                f"expected {expected if declared else _DATA_LINE} here; put the sections in order",
+                line,
+            )
+    if not declared:
+        raise SeqdivError(
+            f"there is no {_DATA_LINE} line, so this is not an ARPA file; check the --format"
+        )
+    repairs = _check_counts(declared, levels, ended, line)
+    return _model(levels, list(vocabulary.ids), repairs, source.name)
+
+
+def _sections(source: Source) -> Iterator[tuple[int, Block]]:
+    """Blocks with the section of each. A section opens with an empty block, at its heading."""
+    section = _PREAMBLE
+    yield section, Block(1, "")
+    for line, text in source.blocks():
+        done = 0
+        for mark in _MARK.finditer(text) if "\\" in text else ():
+            yield section, Block(line, text[done : mark.start()])
+            line += text.count("\n", done, mark.start())
+            name = mark[1].lower()
+            section = _DATA if name[0] == "d" else _AFTER_END if name[0] == "e" else int(name[:-7])
+            yield section, Block(line, "")
+            line, done = line + 1, mark.end()
+        yield section, Block(line, text[done:])
+
+
+def _counts(blocks: Iterator[Block], heading: int) -> list[int]:
+    counts: list[int] = []
+    for block in blocks:
+        for n, text in numbered(block.text):
+            line, count = block.line + n - 1, _COUNT.fullmatch(text)
+            if not count or int(count[1]) != len(counts) + 1:
+                raise SeqdivError(
+                    f"{excerpt(text)} is not the next count; write ngram {len(counts) + 1}=COUNT",
+                    line,
+                )
+            counts.append(int(count[2]))
+            limits.check(len(counts), limits.NGRAM_ORDER, "orders", "check the header", line)
+            limits.check(
+                sum(counts), limits.NGRAMS, "n-grams in the header", "check the count", line
+            )
+    if not counts:
+        raise SeqdivError("the header has no counts; is the file truncated?", heading)
+    return counts
+
+
+def _level(
+    order: int,
+    is_top: bool,
+    blocks: Iterator[Block],
+    lexicon: Lexicon | None,
+    vocabulary: _Vocabulary,
+    advance: progress.Advance,
+) -> _Entries:
+    parts = [_parse((order, is_top, lexicon), Block(1, ""))[0]]
+    for entries, new_words in map_chunks(_parse, (order, is_top, lexicon), blocks):
+        if new_words:
+            entries.words[entries.words < 0] = vocabulary.add(new_words)
+        parts.append(entries)
+        advance(len(entries.prob))
+    return _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _parse(shared: tuple[int, bool, Lexicon | None], block: Block) -> tuple[_Entries, list[str]]:
+    """A block's entries, and the words among them that the lexicon lacks, whose ids are -1."""
+    order, is_top, lexicon = shared
+    tokens = Tokens.split(block.text)
+    rows = np.flatnonzero(sizes := np.diff(tokens.first))
+    first, has_weight = tokens.first[rows], sizes[rows] == order + 2
+
+    def refuse(bad: np.ndarray, cause: str) -> None:
+        if bad.any():
+            row = rows[bad.argmax()]
+            text = excerpt(block.text.split("\n")[row].strip())
+            raise SeqdivError(
+                f"{text} {cause}; correct it, or get the file again if it is truncated",
+                block.line + int(row),
+            )
+
+    refuse(
+        ~has_weight & (sizes[rows] != order + 1),
+        f"is not a log-probability, {counted(order, 'word')} and perhaps a back-off weight",
+    )
+    logs = np.zeros((2, len(rows)))
+    logs[0], logs[1, has_weight] = (
+        tokens.numbers(first),
+        tokens.numbers(first[has_weight] + order + 1),
+    )
+    refuse(
+        ~(logs <= _LARGEST_LOG).all(axis=0), "has a value that is not a usable base-10 logarithm"
+    )
+    which = (first[:, None] + np.arange(1, order + 1)).ravel()
+    words = np.full(len(which), -1, np.int32) if lexicon is None else lexicon.ids(tokens, which)
+    weight = np.empty(0) if is_top else 10 ** logs[1]
+    entries = _Entries(
+        words.reshape(-1, order), 10 ** logs[0], weight, (rows + block.line).astype(np.uint32)
+    )
+    return entries, tokens.texts(which[words < 0])
+
+
+def _check_counts(declared: list[int], levels: list[_Entries], ended: bool, line: int) -> list[str]:
+    found = [len(level.prob) for level in levels] + [0] * (len(declared) - len(levels))
+    wrong = [
+        f"the header promises {counted(promised, f'{k}-gram')} but there are {count:,}"
+        for k, (promised, count) in enumerate(zip(declared, found, strict=True), 1)
+        if count != promised
+    ]
+    if not ended and (sum(found) < sum(declared) or not levels):
+        last = max([line, *(int(level.lines[-1]) for level in levels if len(level.lines))])
+        cause = wrong[0] if wrong else "it has no n-grams"
+        raise SeqdivError(f"the file is truncated: {cause}; get it again", last)
+    return wrong + ["the file has no \\end\\ line"] * (not ended)
+
+
+def _model(levels: list[_Entries], words: list[str], repairs: list[str], name: str) -> NGramModel:
+    if not any((level.words[:, -1] == STOP).any() for level in levels):
+        raise SeqdivError(
+            f"the model never predicts {END}, so no sentence ends; train it with sentence marks"
+        )
+    trie, nodes = trie_of(len(words), [level.words for level in levels])
+    prob, weight = np.full(trie.size, np.nan), np.ones(trie.contexts)
+    for level, placed in zip(levels, nodes, strict=True):
+        prob[placed] = level.prob
+        if len(placed) and placed[0] < trie.contexts:
+            weight[placed] = level.weight
+        if np.count_nonzero(~np.isnan(prob[trie.level(level.words.shape[1])])) < len(placed):
+            again = np.delete(np.arange(len(placed)), np.unique(placed, return_index=True)[1])[0]
+            ngram = excerpt(" ".join(words[word] for word in level.words[again]))
+            raise SeqdivError(
+                f"the n-gram {ngram} is listed twice; keep one", int(level.lines[again])
+            )
+        if len(above := level.lines[level.prob > 1]):
+            repairs.append(
+                f"line {above[0]}: a log-probability is positive ({len(above):,} of this order)"
+            )
+    counts = tuple(len(level.prob) for level in levels)
+    return NGramModel(tuple(words[1:]), counts, trie, prob, weight, tuple(repairs), name=name)

@@ -1,0 +1,35 @@
+"""JSON, checked against a schema, with errors that give the place."""
+
+import re
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from seqdiv import limits
+from seqdiv.errors import SeqdivError
+
+_Schema = TypeVar("_Schema")
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+(?:"|\Z)', re.DOTALL)
+
+
+def has_key(head: str, *keys: str) -> bool:
+    """Whether the text starts a JSON object that mentions one of these keys."""
+    return head.lstrip().startswith("{") and any(f'"{key}"' in head for key in keys)
+
+
+def decode(text: str, schema: type[_Schema], what: str, **options: Any) -> _Schema:
+    data = text.encode()
+    marks = np.frombuffer(re.sub(rb"[^][{}]+", b"", _STRING.sub(b"", data)), np.uint8)
+    depth = np.cumsum(np.where(np.isin(marks, list(b"[{")), 1, -1)).max(initial=0)
+    limits.check(depth, limits.JSON_DEPTH, "levels of nesting", "no model needs that many")
+    try:
+        return msgspec.json.Decoder(schema, strict=False, **options).decode(data)
+    except msgspec.ValidationError as error:
+        raise SeqdivError(
+            f"this is not {what}: {error}; correct it, or name its --format"
+        ) from None
+    except msgspec.DecodeError as error:
+        at = re.search(r"byte (\d+)", str(error))
+        line = data.count(b"\n", 0, int(at[1]) if at else -1) + 1
+        raise SeqdivError(f"{error}; correct the file or get it again", line) from None

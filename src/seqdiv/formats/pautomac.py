@@ -1,0 +1,58 @@
+"""PAutomaC models: sections I, F, S and T, where an arc has (1 − F[q])·S[q,a]·T[q,a,r]."""
+
+import re
+
+from seqdiv.errors import SeqdivError, excerpt
+from seqdiv.formats.numbers import exact_probability, probability
+from seqdiv.formats.source import Options, Source
+from seqdiv.models.draft import Draft, Rules
+
+_HEADER = re.compile(r"^[ \t]*([IFST])\s*:\s*\(state[^)\n]*\)", re.IGNORECASE | re.MULTILINE)
+_ENTRY = re.compile(r"\(([^)]*)\)\s*(\S+)")
+_ARITY = {"I": 1, "F": 1, "S": 2, "T": 3}
+
+
+def matches(source: Source) -> bool:
+    return bool(_HEADER.search(source.head))
+
+
+def read(source: Source, options: Options) -> Draft:
+    sections = _sections(source)
+    rules, going_on = Rules(), {}
+    for (state,), (text, line) in sections["I"].items():
+        rules.start(state, probability(text, line), line)
+    for (state,), (text, line) in sections["F"].items():
+        if (stop := exact_probability(text, line)) > 1:
+            raise SeqdivError(f"state {state} stops with probability {text}; give at most 1", line)
+        rules.add(state, None, None, float(stop), line)
+        going_on[state] = float(1 - stop)
+    emitted = {key: probability(*entry) for key, entry in sections["S"].items()}
+    for (state, symbol, target), (text, line) in sections["T"].items():
+        prob = (
+            going_on.get(state, 1.0) * emitted.get((state, symbol), 0.0) * probability(text, line)
+        )
+        rules.add(state, symbol, target, prob, line)
+    return rules.draft()
+
+
+def _sections(source: Source) -> dict[str, dict[tuple[str, ...], tuple[str, int]]]:
+    sections: dict[str, dict[tuple[str, ...], tuple[str, int]]] = {}
+    name, line = "", None
+    for line, text in source.lines():
+        if header := _HEADER.fullmatch(text):
+            sections.setdefault(name := header[1].upper(), {})
+            continue
+        entry = _ENTRY.fullmatch(text)
+        key = tuple(part.strip() for part in entry[1].split(",")) if entry else ()
+        if not entry or len(key) != _ARITY.get(name) or not all(key):
+            raise SeqdivError(
+                f"{excerpt(text)} is not an entry of {f'section {name}' if name else 'any section'}; "
+                "write one such as (0,1) 0.5 under its header",
+                line,
+            )
+        if key in sections[name]:
+            raise SeqdivError(f"section {name} lists ({entry[1]}) twice; keep one", line)
+        sections[name][key] = entry[2], line
+    if absent := [name for name in _ARITY if name not in sections]:
+        raise SeqdivError(f"section {absent[0]} is missing; is the file truncated?", line)
+    return sections

@@ -1,0 +1,154 @@
+"""The table of model formats, and loading and saving through it."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqdiv.errors import SeqdivError, blaming, warn
+from seqdiv.formats import aalpy, arpa, flexfringe, grammar, native, openfst, pautomac, sdfa, table
+from seqdiv.formats.output import writing
+from seqdiv.formats.source import Options, PathLike, Source, opened, suffix_of
+from seqdiv.models.automaton import Automaton, built
+from seqdiv.models.draft import Draft
+from seqdiv.models.families import distribution, hmm
+from seqdiv.models.ngram import NGramModel
+from seqdiv.models.validation import Log
+
+Model = Automaton | NGramModel
+
+
+class Format(NamedTuple):
+    """A module with `matches(source)`, `read(source, options)` and perhaps `write(model)`.
+
+    `write` gives the text of each file, by what its name adds to the path.
+    """
+
+    module: ModuleType
+    suffixes: tuple[str, ...]
+    is_json: bool = False
+
+
+#: A file has the first format that matches its content, or else the one with its extension.
+FORMATS = {
+    "json": Format(native, (".json",), is_json=True),
+    "sdfa": Format(sdfa, (".sdfa",), is_json=True),
+    "flexfringe": Format(flexfringe, (), is_json=True),
+    "arpa": Format(arpa, (".arpa", ".lm")),
+    "aalpy": Format(aalpy, (".dot",)),
+    "pautomac": Format(pautomac, ()),
+    "grammar": Format(grammar, (".pcfg", ".cfg")),
+    "openfst": Format(openfst, (".att", ".fst", ".txt")),
+    "table": Format(table, (".csv", ".tsv", ".xlsx")),
+}
+
+
+def load(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    normalize: bool = False,
+    symbols: PathLike | None = None,
+) -> Model:
+    """Read a model from a file, or from standard input for "-". `FILE:NAME` picks from a table.
+
+    The format is told from the content. `normalize` rescales every state and then conditions on
+    stopping, and `symbols` is an OpenFst symbol table. Anything repaired raises a warning.
+    """
+    name = file = os.fspath(path)
+    selection = None
+    cuts = [
+        i
+        for i, char in enumerate(name)
+        if char == ":" and (name[:i] == "-" or Path(name[:i]).is_file())
+    ]
+    if cuts and not Path(name).exists():
+        file, selection = name[: cuts[-1]], name[cuts[-1] + 1 :]
+    with opened(file, encoding) as source:
+        module = _named(format).module if format else _sniffed(source)
+        if not source.is_workbook and not source.head.strip():
+            raise SeqdivError("the file is empty; give one that holds a model")
+        if selection is not None and module is not table:
+            raise SeqdivError(f"only a table has parts to pick; leave out :{selection}")
+        model = module.read(source, Options(normalize, symbols, selection))
+        if isinstance(model, Draft):
+            model = built(model, normalize, name, log := Log())
+            repairs = log.repairs
+        else:
+            model, repairs = replace(model, name=name), model.notes
+    for repair in repairs:
+        warn(f"{name}: {repair}")
+    return model  # type: ignore[no-any-return]
+
+
+def parse(text: str, *, normalize: bool = False) -> Automaton:
+    """Read grammar text, such as `S -> 'a' S [0.5] | 'a' [0.5]`."""
+    return built(grammar.parse(text.removeprefix("\ufeff")), normalize)
+
+
+def save(model: Model, path: PathLike, *, format: str | None = None) -> None:
+    """Write a model as "json", "grammar" or "openfst"; by default, as its extension says."""
+    writable = {name: row for name, row in FORMATS.items() if hasattr(row.module, "write")}
+    with blaming(os.fspath(path)):
+        suffix = ".json" if path == "-" else suffix_of(path)
+        name = format or next(
+            (name for name, row in writable.items() if suffix in row.suffixes), ""
+        )
+        if name.lower() not in writable:
+            choices = ", ".join(f"{name} ({row.suffixes[0]})" for name, row in writable.items())
+            raise SeqdivError(
+                f"cannot write {format or suffix or 'this name'}; choose among {choices}"
+            )
+        module = writable[name.lower()].module
+        if isinstance(model, NGramModel):
+            raise SeqdivError("seqdiv writes no n-gram models; keep the ARPA file")
+        texts = module.write(model)
+    with ExitStack() as files:
+        for ending, text in texts.items():
+            if path != "-" or not ending:
+                files.enter_context(writing(os.fspath(path) + ending)).write(text)
+
+
+def as_model(value: Any) -> Model:
+    """A model from a model, a path, an AALpy chain, an hmmlearn HMM, or a distribution."""
+    if isinstance(value, Model):
+        return value
+    if isinstance(value, str | os.PathLike):
+        return load(value)
+    if hasattr(value, "initial_state") and hasattr(value, "states"):
+        return built(aalpy.from_object(value))
+    if hasattr(value, "emissionprob_") and np.all(getattr(value, "n_trials", None) in (None, 1)):
+        return hmm(value.transmat_, value.emissionprob_, initial=value.startprob_)
+    if isinstance(value, Mapping | list | tuple) or hasattr(value, "__array__"):
+        return distribution(dict(value) if hasattr(value, "keys") else value)
+    raise SeqdivError(
+        f"a {type(value).__name__} is not a model that seqdiv knows; give a path, a distribution, "
+        "an AALpy chain, a fitted CategoricalHMM, or an object that follows NextSymbolModel"
+    )
+
+
+def _named(name: str) -> Format:
+    if name.lower() not in FORMATS:
+        raise SeqdivError(f"unknown --format {name!r}; give one of {', '.join(FORMATS)}")
+    return FORMATS[name.lower()]
+
+
+def _sniffed(source: Source) -> ModuleType:
+    if source.is_workbook or not source.head.strip() or source.suffix in (".csv", ".tsv"):
+        return table
+    is_json = source.head.lstrip().startswith(("{", "["))
+    for row in FORMATS.values():
+        if is_json == row.is_json and row.module.matches(source):
+            return row.module
+    for row in FORMATS.values():
+        if source.suffix in row.suffixes and source.suffix != ".txt":
+            return row.module
+    raise SeqdivError(
+        f"cannot tell what format this is; name it with --format: {', '.join(FORMATS)}", 1
+    )

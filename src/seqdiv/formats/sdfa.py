@@ -1,0 +1,42 @@
+"""SDFA JSON, of Ebi and Entropia. A state stops with what its arcs leave (Carrasco's equation 5)."""
+
+from collections import defaultdict
+from fractions import Fraction
+from typing import Any
+
+import msgspec
+
+from seqdiv.formats import jsontext
+from seqdiv.formats.numbers import exact_probability
+from seqdiv.formats.source import Options, Source
+from seqdiv.models.draft import Draft, Rules
+
+
+class _Transition(msgspec.Struct):
+    source: int | str = msgspec.field(name="from")
+    to: int | str
+    label: str | int
+    prob: Any  # its text, so that the remainder is exact and rounding invents no stop
+
+
+class _File(msgspec.Struct, rename="camel"):
+    initial_state: int | str
+    transitions: list[_Transition]
+
+
+def matches(source: Source) -> bool:
+    return jsontext.has_key(source.head, "initialState", "transitions")
+
+
+def read(source: Source, options: Options) -> Draft:
+    model = jsontext.decode(source.text(), _File, "an SDFA", float_hook=str)
+    rules = Rules()
+    rules.start(str(model.initial_state))
+    going_on: dict[str, Fraction] = defaultdict(Fraction)
+    for arc in model.transitions:
+        prob = exact_probability(str(arc.prob))
+        rules.add(str(arc.source), str(arc.label), str(arc.to), float(prob))
+        going_on[str(arc.source)] += prob
+    for state in map(str, list(rules.states)):
+        rules.add(state, None, None, float(max(1 - going_on[state], 0)))
+    return rules.draft()

@@ -1,0 +1,148 @@
+"""A file being read: decompressed, decoded, and cut into blocks of whole lines."""
+
+import codecs
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from xopen import xopen
+
+from seqdiv import limits
+from seqdiv.errors import SeqdivError, blaming
+
+PathLike = str | os.PathLike[str]
+
+_BLOCK_BYTES = 1 << 19
+_BINARY = {
+    b"\xd6\xfd\xb2\x7e": "this is a binary FST; turn it into text with OpenFst's fstprint",
+    b"mmap lm ": "this is a KenLM binary model; give the ARPA file that it was built from",
+}
+
+
+class Block(NamedTuple):
+    line: int  # the number of its first line
+    text: str  # ends with a newline
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user said about how to read a model."""
+
+    normalize: bool = False
+    symbols: PathLike | None = None  # an OpenFst symbol table
+    selection: str | None = None  # the NAME of FILE:NAME
+
+
+class Source:
+    """A stream that is read once. Looking at its `head` first uses up nothing."""
+
+    def __init__(self, name: str, stream: IO[bytes], encoding: str) -> None:
+        self.name, self.encoding, self._stream = name, encoding, stream
+        self._start = self._read()
+        self._blocks = self._decoded()
+
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.name)
+
+    @property
+    def is_workbook(self) -> bool:
+        return self._start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+    @cached_property
+    def head(self) -> str:
+        """The first block of text, which is empty only if the file is."""
+        return next(self._blocks, Block(1, "")).text
+
+    def blocks(self) -> Iterator[Block]:
+        return chain([Block(1, self.head)] * bool(self.head), self._blocks)
+
+    def text(self) -> str:
+        parts, size = [], 0
+        for block in self.blocks():
+            self._check_size(size := size + len(block.text))
+            parts.append(block.text)
+        return "".join(parts)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that is not blank, stripped, with its number."""
+        return numbered(self.text())
+
+    def content(self) -> bytes:
+        parts, size = [self._start], len(self._start)
+        while part := self._read():
+            self._check_size(size := size + len(part))
+            parts.append(part)
+        return b"".join(parts)
+
+    def _check_size(self, size: int) -> None:
+        limits.check(size, limits.FILE_LENGTH, "characters in this file", "give a smaller one")
+
+    def _read(self) -> bytes:
+        try:
+            return self._stream.read(_BLOCK_BYTES)
+        except Exception as error:  # each compression library has its own
+            raise SeqdivError(f"the file is damaged or truncated ({error}); get it again") from None
+
+    def _decoded(self) -> Iterator[Block]:
+        for magic, cause in _BINARY.items():
+            if self._start.startswith(magic):
+                raise SeqdivError(cause)
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self.encoding)(), True)
+        line, size, pending = 1, 0, list[str]()
+        for i, data in enumerate(chain([self._start], iter(self._read, b""), [b""])):
+            try:
+                text = decoder.decode(data, final=not data)
+            except UnicodeError as error:
+                line += data[: getattr(error, "start", 0)].count(b"\n")
+                raise SeqdivError(
+                    f"this is not {self.encoding} text; if it is text at all, name its encoding "
+                    "with --encoding",
+                    line,
+                ) from None
+            if "\0" in text:
+                raise SeqdivError(
+                    "this is a binary file; if it is UTF-16 text, say so with --encoding",
+                    line + text.count("\n", 0, text.index("\0")),
+                )
+            whole, newline, rest = (text if i else text.removeprefix("\ufeff")).rpartition("\n")
+            size += text.find("\n") if newline else len(text)
+            limits.check(size, limits.LINE_LENGTH, "characters in a line", "split it", line)
+            if newline or (size and not data):
+                yield Block(line, "".join([*pending, whole, "\n"]))
+                line, size, pending = line + whole.count("\n") + 1, len(rest), []
+            pending.append(rest)
+
+
+@contextmanager
+def opened(path: PathLike, encoding: str = "utf-8") -> Iterator[Source]:
+    """Open a file, or standard input for "-". Errors raised inside name the file."""
+    name = os.fspath(path)
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise SeqdivError(f"unknown --encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
+    with blaming("standard input" if name == "-" else name):
+        try:
+            stream = xopen(name, "rb", threads=0)
+        except (OSError, ImportError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise SeqdivError(f"cannot read it ({cause}); check the path") from None
+        with stream:
+            yield Source(name, stream, encoding)
+
+
+def suffix_of(path: PathLike) -> str:
+    """The extension in lower case, past that of any compression."""
+    name = Path(os.fspath(path).lower())
+    return (Path(name.stem) if name.suffix in (".gz", ".bz2", ".xz") else name).suffix
+
+
+def numbered(text: str) -> Iterator[tuple[int, str]]:
+    return ((n, line) for n, line in enumerate(map(str.strip, text.split("\n")), 1) if line)

@@ -1,0 +1,40 @@
+"""What the public functions accept as a model."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from seqdiv.empirical.predictors import Foreign, NextSymbolModel
+from seqdiv.errors import SeqdivError
+from seqdiv.formats.registry import Model, as_model
+from seqdiv.models.automaton import Automaton
+from seqdiv.models.ngram import NGramModel
+from seqdiv.parallel import Workers
+
+#: A model, a path, a distribution, an AALpy chain, an hmmlearn HMM or a `NextSymbolModel`.
+ModelLike: TypeAlias = Any
+StringModel = Automaton | NGramModel | Foreign
+
+
+def any_model(value: ModelLike) -> Model | Foreign:
+    if isinstance(value, Foreign):
+        return value
+    return Foreign(value) if isinstance(value, NextSymbolModel) else as_model(value)
+
+
+def string_model(value: ModelLike) -> StringModel:
+    return any_model(value)
+
+
+def check_alike(p: StringModel, q: StringModel) -> None:
+    if p.is_process != q.is_process:
+        names = p.name or "the first model", q.name or "the second model"
+        process, stopping = names if p.is_process else names[::-1]
+        raise SeqdivError(
+            f"{process} is a process, which never stops, but {stopping} stops; "
+            "compare two processes, or two models that stop"
+        )
+
+
+def workers_for(models: Iterable[StringModel], workers: Workers) -> Workers:
+    """A user's model need not be safe for threads, nor able to travel to a cluster."""
+    return 1 if any(isinstance(model, Foreign) for model in models) else workers

@@ -1,0 +1,232 @@
+"""Entropy, cross entropy and KL divergence: the choice between an exact value and an estimate."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from seqdiv.empirical.estimate import estimate as estimated
+from seqdiv.empirical.estimate import estimate_by_state
+from seqdiv.empirical.predictors import Foreign, predictor_of
+from seqdiv.empirical.sampler import check_length
+from seqdiv.errors import LimitError, SeqdivError, warn
+from seqdiv.exact.backoff import BackoffPairs
+from seqdiv.exact.routes import exact_pairs, impossible_strings
+from seqdiv.inputs import ModelLike, StringModel, any_model, check_alike, workers_for
+from seqdiv.models.automaton import Automaton
+from seqdiv.models.ngram import NGramModel
+from seqdiv.models.smoothing import restricted, smoothed
+from seqdiv.models.validation import REPAIRABLE
+from seqdiv.parallel import Workers
+from seqdiv.results import Kind, Loss, Measure, converted
+from seqdiv.units import Base, unit_of
+
+Vocabulary = Literal["shared"] | None
+
+
+def entropy(
+    p: ModelLike,
+    *,
+    base: Base = 2,
+    length: int | None = None,
+    explain: bool = False,
+    estimate: bool = False,
+    samples: int | None = None,
+    seed: int = 0,
+    workers: Workers = None,
+) -> Measure:
+    """The entropy of P: per string, or per symbol if it never stops. The options are `kl`'s."""
+    model = any_model(p)
+    return _Request("entropy", base, length, explain, estimate, samples, seed, workers).answer(
+        model, model
+    )
+
+
+def cross_entropy(
+    p: ModelLike,
+    q: ModelLike,
+    *,
+    base: Base = 2,
+    smooth: float | None = None,
+    vocabulary: Vocabulary = None,
+    length: int | None = None,
+    explain: bool = False,
+    estimate: bool = False,
+    samples: int | None = None,
+    seed: int = 0,
+    workers: Workers = None,
+) -> Measure:
+    """The expected cost of coding P's strings with Q. The options are `kl`'s."""
+    request = _Request("cross-entropy", base, length, explain, estimate, samples, seed, workers)
+    return _compared(request, any_model(p), any_model(q), smooth, vocabulary)
+
+
+def kl(
+    p: ModelLike,
+    q: ModelLike,
+    *,
+    base: Base = 2,
+    smooth: float | None = None,
+    vocabulary: Vocabulary = None,
+    symmetric: bool = False,
+    length: int | None = None,
+    explain: bool = False,
+    estimate: bool = False,
+    samples: int | None = None,
+    seed: int = 0,
+    workers: Workers = None,
+) -> Measure:
+    """The KL divergence from P to Q: exact where both are deterministic, else an estimate.
+
+    Args:
+        base: 2, "e" or 10, for bits, nats or hartleys.
+        smooth: first mix each state of Q with this much of the uniform distribution.
+        vocabulary: "shared" first restricts both models to their common words.
+        symmetric: add the divergence from Q to P.
+        length: measure the first `length` symbols of a process, in place of its rate.
+        explain: attach the share of each pair of states as `explanation`.
+        estimate: sample even if there is an exact answer.
+        samples: the strings, or runs of a process, in an estimate.
+        seed: of an estimate, which does not depend on `workers`.
+        workers: a number of threads, or a Dask client.
+    """
+    request = _Request("kl", base, length, explain, estimate, samples, seed, workers)
+    first, second = any_model(p), any_model(q)
+    forth = _compared(request, first, second, smooth, vocabulary)
+    if not symmetric:
+        return forth
+    back = _compared(replace(request, seed=seed + 1), second, first, smooth, vocabulary)
+    value, errors = forth.value + back.value, (forth.error, back.error)
+    deciding = min(
+        forth, back, key=lambda part: (math.isfinite(part.value), part.method == "exact")
+    )
+    return replace(
+        deciding,
+        value=value,
+        error=0.0
+        if math.isinf(value)
+        else sum(errors)
+        if "exact" in (forth.method, back.method)
+        else math.hypot(*errors),
+        per_symbol=forth.per_symbol + back.per_symbol,
+        mean_length=forth.mean_length,
+        lost=forth.lost,
+        explanation=None,
+        directions=(forth, back),
+    )
+
+
+@dataclass(frozen=True)
+class _Request:
+    kind: Kind
+    base: Base
+    length: int | None
+    explain: bool
+    estimate: bool
+    samples: int | None
+    seed: int
+    workers: Workers
+
+    def answer(self, p: StringModel, q: StringModel) -> Measure:
+        unit = unit_of(self.base)
+        if self.length is not None:
+            if not p.is_process or self.length < 1:
+                raise SeqdivError(
+                    "--length takes 1 or more symbols of a process, which never stops"
+                )
+            check_length(self.length)
+        result = self._in_nats(p, q)
+        if self.explain and result.explanation is None:
+            warn("only an exact value can be explained, and this one is an estimate")
+        if (result.largest_correction or 0) > REPAIRABLE and not any(
+            getattr(m, "dropped", ()) for m in (p, q)
+        ):
+            warn(
+                f"divided each context by its own total, the worst of which was {result.largest_correction:.3g} from 1"
+            )
+        if math.isinf(result.value):
+            result = replace(result, notes=(*result.notes, _remedy(q, result)))
+        return converted(result, unit)
+
+    def _in_nats(self, p: StringModel, q: StringModel) -> Measure:
+        if not isinstance(p, Foreign) and not isinstance(q, Foreign):
+            try:
+                pairs = exact_pairs(self.kind, p, q, self.length)
+                if pairs is None and (infinite := impossible_strings(self.kind, p, q, self.length)):
+                    return infinite
+            except LimitError:
+                if not self.estimate and not (
+                    isinstance(p, NGramModel) and isinstance(q, Automaton)
+                ):
+                    raise
+                pairs = None
+            if pairs and (pairs.is_infinite or not self.estimate):
+                return pairs.measure(self.explain)
+            if isinstance(pairs, BackoffPairs):
+                machine = pairs.backoff.machines[0]
+                return estimate_by_state(
+                    self.kind, machine, pairs.local, self.samples, self.seed, self.workers
+                )
+        ours = predictor_of(p)
+        theirs, workers = ours if q is p else predictor_of(q), workers_for((p, q), self.workers)
+        return estimated(self.kind, ours, theirs, self.length, self.samples, self.seed, workers)
+
+
+def _compared(
+    request: _Request, p: StringModel, q: StringModel, smooth: float | None, vocabulary: Vocabulary
+) -> Measure:
+    p, q, lost = adjusted(p, q, smooth, vocabulary)
+    return replace(request.answer(p, q), lost=lost)
+
+
+def adjusted(
+    p: StringModel, q: StringModel, smooth: float | None, vocabulary: Vocabulary
+) -> tuple[StringModel, StringModel, tuple[Loss, ...]]:
+    """The two models as they are compared, and what each lost to a shared vocabulary."""
+    check_alike(p, q)
+    lost: tuple[Loss, ...] = ()
+    if vocabulary is not None:
+        if vocabulary != "shared":
+            raise SeqdivError(f"unknown vocabulary {vocabulary!r}; give 'shared', or leave it out")
+        words = _words(p) & _words(q)
+        (p, p_lost), (q, q_lost) = _restricted(p, words), _restricted(q, words)
+        lost = p_lost, q_lost
+    if smooth:
+        if not isinstance(q, Automaton):
+            raise SeqdivError(
+                "--smooth applies only to automata and grammars; if this model lacks words, "
+                "compare on the common ones with --vocabulary shared",
+                file=q.name,
+            )
+        q = smoothed(q, smooth, sorted(_words(p)))
+    return p, q, lost
+
+
+def _words(model: StringModel) -> frozenset[str]:
+    return model.vocabulary if isinstance(model, NGramModel) else frozenset(model.symbols)
+
+
+def _restricted(model: StringModel, words: frozenset[str]) -> tuple[StringModel, Loss]:
+    if not (dropped := len(_words(model) - words)):
+        return model, Loss(0, 0.0)
+    if isinstance(model, Foreign) or not words:
+        cause = "cannot restrict this model's vocabulary" if words else "the models share no word"
+        raise SeqdivError(f"{cause}; leave out --vocabulary shared", file=model.name)
+    if isinstance(model, NGramModel):
+        smaller: Automaton | NGramModel = model.restricted(words)
+        judge = smaller
+    else:
+        smaller = restricted(model, words)
+        any_string = [(0, word, 0, 1.0) for word in words] + [(0, None, None, not model.is_process)]
+        judge = Automaton.from_rules(
+            [(*rule[:3], rule[3] / (len(any_string) - model.is_process)) for rule in any_string]
+        )
+    outside = impossible_strings("cross-entropy", model, judge, None)
+    return smaller, Loss(dropped, (outside and outside.missing_mass) or 0.0)
+
+
+def _remedy(q: StringModel, result: Measure) -> str:
+    if isinstance(q, Automaton):
+        return "For a finite figure, smooth Q: --smooth 1e-6."
+    if result.missing_words:
+        return "For a finite figure, compare on the common words: --vocabulary shared."
+    return "For a finite figure, Q must give every event some probability."

@@ -1,0 +1,1 @@
+"""Validated, immutable models and their transformations. Nothing here reads or writes files."""

@@ -1,0 +1,126 @@
+"""The one form in which kernels see a model.
+
+An *event* is the stop (0) or a symbol (its index + 1). Each state lists arcs, sorted by event. A
+state with alpha > 0 also has, for each event that it does not list, the arc of the state `back`
+with its probability times alpha. Whatever a state lists, its back-off state lists too.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.arrays import Floats, Ints, frozen, row_of, sum_by
+from seqdiv.jit import inlined
+from seqdiv.solver import Graph, totals
+
+STOP = 0
+#: The event of a symbol that the model does not have.
+UNKNOWN = -1
+
+
+class Machine(NamedTuple):
+    first: Ints
+    event: Ints
+    target: Ints  # EXIT for the stop
+    prob: Floats
+    back: Ints
+    alpha: Floats
+    start: Ints  # the initial states
+    start_prob: Floats
+
+    @classmethod
+    def of(
+        cls,
+        first: Ints,
+        event: Ints,
+        target: Ints,
+        prob: Floats,
+        start: Sequence[int] | Ints = (0,),
+        start_prob: Sequence[float] | Floats = (1.0,),
+        back: Ints | None = None,
+        alpha: Floats | None = None,
+    ) -> "Machine":
+        """A machine with read-only arrays of fixed types, so that each kernel compiles once."""
+        size = len(first) - 1
+        back = np.full(size, -1, np.int32) if back is None else back
+        alpha = np.zeros(size) if alpha is None else alpha
+        arrays = first, event, target, prob, back, alpha, start, start_prob
+        types = "i8", "i4", "i4", "f8", "i4", "f8", "i4", "f8"
+        return cls(*map(frozen, map(np.ascontiguousarray, arrays, types)))
+
+    def replace(self, **arrays: Ints | Floats) -> "Machine":
+        return Machine.of(**self._asdict() | arrays)
+
+    @property
+    def size(self) -> int:
+        return len(self.first) - 1
+
+    @property
+    def source(self) -> Ints:
+        return row_of(self.first)
+
+    @property
+    def initial(self) -> Floats:
+        """The probability of starting in each state."""
+        initial = np.zeros(self.size)
+        initial[self.start] = self.start_prob
+        return initial
+
+    @property
+    def repeats(self) -> Ints:
+        """The arcs with the same state and event as the arc before."""
+        same = np.append(False, self.event[1:] == self.event[:-1])
+        same[self.first[self.first < len(same)]] = False
+        return np.flatnonzero(same)
+
+    def graph(self) -> Graph:
+        """The listed arcs as a graph."""
+        return Graph(self.first, self.target, self.prob)
+
+    def mean_length(self) -> float:
+        """The expected number of symbols in a string, for a machine that lists all its arcs."""
+        emitting = sum_by(self.source, self.prob * (self.event != STOP), self.size)
+        return totals(self.graph(), emitting).at(self.start, self.start_prob)[0]
+
+    def next_probs(self, state: int, events: int) -> Floats:
+        """The probability of each event in a state."""
+        row = slice(self.first[state], self.first[state + 1])
+        probs = np.zeros(events)
+        if self.alpha[state] > 0:
+            probs = self.alpha[state] * self.next_probs(self.back[state], events)
+            probs[self.event[row]] = 0.0
+        np.add.at(probs, self.event[row], self.prob[row])
+        return probs
+
+
+def events_of(symbols: Sequence[str], among: Sequence[str]) -> Ints:
+    """For the stop and each of `symbols`, its event in a model with the symbols `among`."""
+    index = dict(zip(among, range(1, len(among) + 1), strict=True))
+    return np.array([STOP, *(index.get(symbol, UNKNOWN) for symbol in symbols)], np.int32)
+
+
+@inlined
+def search(events: Ints, lo: int, hi: int, event: int) -> int:
+    """The first index of `event` in the sorted events[lo:hi], or -1."""
+    guess = lo + event  # right whenever the row lists every event once
+    if lo <= guess < hi and events[guess] == event and (event == 0 or events[guess - 1] < event):
+        return guess
+    size = hi - lo
+    while size > 1:
+        half = size >> 1
+        lo += half * (events[np.uint64(lo + half - 1)] < event)
+        size -= half
+    return lo if size > 0 and events[lo] == event else -1
+
+
+@inlined
+def find(machine: Machine, state: int, event: int) -> tuple[int, int, float]:
+    """A state's first arc for `event` (or -1), the state that lists it, and the weight on it."""
+    scale = 1.0
+    arc = search(machine.event, machine.first[state], machine.first[state + 1], event)
+    while arc < 0 and machine.alpha[state] > 0:
+        scale *= machine.alpha[state]
+        state = machine.back[state]
+        arc = search(machine.event, machine.first[state], machine.first[state + 1], event)
+    return arc, state, scale

@@ -1,0 +1,104 @@
+"""Samples of a model, and Carrasco's experiment: how slowly test sets approach the exact KL."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from seqdiv.empirical.chunks import Draws, map_draws
+from seqdiv.empirical.estimate import typical_length
+from seqdiv.empirical.moments import NOTHING, Moments
+from seqdiv.empirical.predictors import Predictor, predictor_of
+from seqdiv.empirical.sampler import check_length
+from seqdiv.errors import SeqdivError
+from seqdiv.inputs import ModelLike, string_model, workers_for
+from seqdiv.measures import Vocabulary, adjusted, kl
+from seqdiv.models.machine import events_of
+from seqdiv.parallel import Workers
+from seqdiv.scores import Convergence, Point
+from seqdiv.units import Base, unit_of
+
+#: The symbols in a sample of a process, unless a length is given.
+DEFAULT_LENGTH = 100
+_TEST_SETS = 20
+
+
+def sample(
+    model: ModelLike,
+    n: int = 10,
+    *,
+    seed: int = 0,
+    length: int | None = None,
+    workers: Workers = None,
+) -> list[tuple[str, ...]]:
+    """Draw `n` strings, each a tuple of symbols. A process gives its first `length` symbols."""
+    return [string for batch in sample_batches(model, n, seed, length, workers) for string in batch]
+
+
+def sample_batches(
+    model: ModelLike, n: int, seed: int, length: int | None, workers: Workers
+) -> Iterator[list[tuple[str, ...]]]:
+    source = string_model(model)
+    predictor, length = predictor_of(source), _length(source.is_process, length)
+    typical = length or typical_length(predictor)
+    return map_draws(
+        _spelled, (predictor, length), n, typical, seed, workers_for([source], workers)
+    )
+
+
+def convergence(
+    p: ModelLike,
+    q: ModelLike,
+    *,
+    base: Base = 2,
+    smooth: float | None = None,
+    vocabulary: Vocabulary = None,
+    length: int | None = None,
+    samples: int = 100_000,
+    seed: int = 0,
+    workers: Workers = None,
+) -> Convergence:
+    """The KL divergence beside the mean of log(P/Q) on independent test sets of up to `samples`."""
+    first, second, lost = adjusted(string_model(p), string_model(q), smooth, vocabulary)
+    length, workers = _length(first.is_process, length), workers_for((first, second), workers)
+    if samples < 10:
+        raise SeqdivError(f"the largest test set needs at least 10 samples, not {samples}")
+    reference = replace(
+        kl(first, second, base=base, length=length, seed=seed, workers=workers), lost=lost
+    )
+    if math.isinf(reference.value):
+        raise SeqdivError(
+            f"the divergence is infinite, so nothing converges. {reference.notes[-1]}"
+        )
+    shared = predictor_of(first), predictor_of(second), length, unit_of(base).per_nat
+    typical, points = reference.mean_length or 0, []
+    sizes = np.unique(
+        np.geomspace(max(5, samples // 1000), samples, _TEST_SETS).round().astype(int)
+    )
+    for i, size in enumerate(sizes.tolist()):
+        parts = map_draws(_log_ratios, shared, size, typical, (seed + 1) * _TEST_SETS + i, workers)
+        points.append(Point(size, *sum(parts, NOTHING).average()))
+    return Convergence(reference, tuple(points))
+
+
+def _length(is_process: bool, length: int | None) -> int | None:
+    if length is not None and (length < 1 or not is_process):
+        raise SeqdivError("--length takes 1 or more symbols of a process, which never stops")
+    check_length(length or 0)
+    return length or (DEFAULT_LENGTH if is_process else None)
+
+
+def _spelled(shared: tuple[Predictor, int | None], draws: Draws) -> list[tuple[str, ...]]:
+    predictor, length = shared
+    strings, symbols = predictor.draw(draws.strings, draws.rng(), length), predictor.symbols
+    words, cuts = [symbols[event - 1] for event in strings.events.tolist()], strings.first.tolist()
+    return [tuple(words[lo:hi]) for lo, hi in pairwise(cuts)]
+
+
+def _log_ratios(shared: tuple[Predictor, Predictor, int | None, float], draws: Draws) -> Moments:
+    p, q, length, per_nat = shared
+    strings = p.draw(draws.strings, draws.rng(), length)
+    theirs = strings.renamed(events_of(p.symbols, q.symbols))
+    return Moments.of((p.log_probs(strings) - q.log_probs(theirs)) * per_nat)

@@ -18,6 +18,7 @@ _HOMES = {
     "models.automaton": "Automaton",
     "models.families": "distribution hmm markov_chain random_automaton",
     "models.ngram": "NGramModel",
+    "models.pair_hmm": "PairHMM",
     "plots.diagram": "draw",
     "plots.figures": "plot",
     "results": "Measure",
@@ -28,7 +29,7 @@ _HOMES = {
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from seqdiv import limits
+    from seqdiv import limits, pair
     from seqdiv.empirical.predictors import NextSymbolModel
     from seqdiv.errors import ConvergenceError, LimitError, SeqdivError, SeqdivWarning
     from seqdiv.facts import info
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from seqdiv.models.automaton import Automaton
     from seqdiv.models.families import distribution, hmm, markov_chain, random_automaton
     from seqdiv.models.ngram import NGramModel
+    from seqdiv.models.pair_hmm import PairHMM
     from seqdiv.plots.diagram import draw
     from seqdiv.plots.figures import plot
     from seqdiv.results import Measure
@@ -64,6 +66,7 @@ __all__ = [
     "Measure",
     "NGramModel",
     "NextSymbolModel",
+    "PairHMM",
     "SeqdivError",
     "SeqdivWarning",
     "as_model",
@@ -78,6 +81,7 @@ __all__ = [
     "limits",
     "load",
     "markov_chain",
+    "pair",
     "parse",
     "plot",
     "random_automaton",

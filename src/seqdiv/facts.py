@@ -13,12 +13,16 @@ from seqdiv.models.backoff import normalized
 from seqdiv.models.determinize import determinized
 from seqdiv.models.machine import STOP
 from seqdiv.models.ngram import UNK, NGramModel, context_name, joined
+from seqdiv.models.pair_hmm import NORMALIZATION, PairHMM
 
 
 def info(model: ModelLike) -> dict[str, Any]:
     """A model's kind, size and mean length, and under "notes" whatever loading did to it."""
     loaded = as_model(model)
-    facts = _automaton(loaded) if isinstance(loaded, Automaton) else _ngrams(loaded)
+    if isinstance(loaded, PairHMM):
+        facts = _pair_hmm(loaded)
+    else:
+        facts = _automaton(loaded) if isinstance(loaded, Automaton) else _ngrams(loaded)
     return {"name": loaded.name, **facts, "notes": [*loaded.notes, *facts.get("notes", ())]}
 
 
@@ -37,6 +41,18 @@ def _automaton(model: Automaton) -> dict[str, Any]:
         "deterministic": model.is_deterministic,
         "determinizable": determinized(model) is not None,
         "mean_length": None if model.is_process else model.mean_length,
+    }
+
+
+def _pair_hmm(model: PairHMM) -> dict[str, Any]:
+    training = {key: value for key, value in vars(model.training).items() if key != "objective"}
+    return {
+        "kind": f"pair HMM ({model.kind})",
+        "source_characters": len(model.source.characters),
+        "target_characters": len(model.target.characters),
+        "normalization": NORMALIZATION,
+        **training,
+        "calibration": list(model.calibration),
     }
 
 

@@ -8,6 +8,7 @@ from seqdiv.errors import SeqdivError
 from seqdiv.formats.registry import Model, as_model
 from seqdiv.models.automaton import Automaton
 from seqdiv.models.ngram import NGramModel
+from seqdiv.models.pair_hmm import PairHMM
 from seqdiv.parallel import Workers
 
 #: A model, a path, a distribution, an AALpy chain, an hmmlearn HMM or a `NextSymbolModel`.
@@ -22,7 +23,13 @@ def any_model(value: ModelLike) -> Model | Foreign:
 
 
 def string_model(value: ModelLike) -> StringModel:
-    return any_model(value)
+    if isinstance(model := any_model(value), PairHMM):
+        raise SeqdivError(
+            "a pair model gives probabilities to pairs, not strings; compare it with another pair "
+            "model, or use seqdiv pair score",
+            file=model.name,
+        )
+    return model
 
 
 def check_alike(p: StringModel, q: StringModel) -> None:
@@ -35,6 +42,6 @@ def check_alike(p: StringModel, q: StringModel) -> None:
         )
 
 
-def workers_for(models: Iterable[StringModel], workers: Workers) -> Workers:
+def workers_for(models: Iterable[object], workers: Workers) -> Workers:
     """A user's model need not be safe for threads, nor able to travel to a cluster."""
     return 1 if any(isinstance(model, Foreign) for model in models) else workers

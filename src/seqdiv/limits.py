@@ -29,6 +29,8 @@ STRING_LENGTH = 10_000_000
 LATTICE_CELLS = 10_000_000
 #: Edits of a pair HMM: (source characters + 2) × (target characters + 2).
 EDITS = 4_000_000
+#: Edits that the contexts of a pair HMM mention. Training keeps the commonest.
+CONTEXT_EDITS = 3_000
 #: Arcs in a diagram that Graphviz lays out. A DOT file has no limit.
 DRAWN_ARCS = 1_000
 #: Tokens in a full name.

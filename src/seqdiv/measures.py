@@ -9,11 +9,13 @@ from seqdiv.empirical.estimate import estimate_by_state
 from seqdiv.empirical.predictors import Foreign, predictor_of
 from seqdiv.empirical.sampler import check_length
 from seqdiv.errors import LimitError, SeqdivError, warn
+from seqdiv.exact.alignments import AlignmentPairs
 from seqdiv.exact.backoff import BackoffPairs
 from seqdiv.exact.routes import exact_pairs, impossible_strings
-from seqdiv.inputs import ModelLike, StringModel, any_model, check_alike, workers_for
+from seqdiv.inputs import ModelLike, StringModel, any_model, check_alike, string_model, workers_for
 from seqdiv.models.automaton import Automaton
 from seqdiv.models.ngram import NGramModel
+from seqdiv.models.pair_hmm import PairHMM
 from seqdiv.models.smoothing import restricted, smoothed
 from seqdiv.models.validation import REPAIRABLE
 from seqdiv.parallel import Workers
@@ -36,9 +38,8 @@ def entropy(
 ) -> Measure:
     """The entropy of P: per string, or per symbol if it never stops. The options are `kl`'s."""
     model = any_model(p)
-    return _Request("entropy", base, length, explain, estimate, samples, seed, workers).answer(
-        model, model
-    )
+    request = _Request("entropy", base, length, explain, estimate, samples, seed, workers)
+    return _compared(request, model, model, None, None)
 
 
 def cross_entropy(
@@ -147,6 +148,14 @@ class _Request:
             result = replace(result, notes=(*result.notes, _remedy(q, result)))
         return converted(result, unit)
 
+    def by_states(self, pairs: BackoffPairs) -> Measure:
+        if pairs.is_infinite or not self.estimate:
+            return pairs.measure(self.explain)
+        machine = pairs.backoff.machines[0]
+        return estimate_by_state(
+            self.kind, machine, pairs.local, self.samples, self.seed, self.workers
+        )
+
     def _in_nats(self, p: StringModel, q: StringModel) -> Measure:
         if not isinstance(p, Foreign) and not isinstance(q, Foreign):
             try:
@@ -159,22 +168,26 @@ class _Request:
                 ):
                     raise
                 pairs = None
+            if isinstance(pairs, BackoffPairs):
+                return self.by_states(pairs)
             if pairs and (pairs.is_infinite or not self.estimate):
                 return pairs.measure(self.explain)
-            if isinstance(pairs, BackoffPairs):
-                machine = pairs.backoff.machines[0]
-                return estimate_by_state(
-                    self.kind, machine, pairs.local, self.samples, self.seed, self.workers
-                )
         ours = predictor_of(p)
         theirs, workers = ours if q is p else predictor_of(q), workers_for((p, q), self.workers)
         return estimated(self.kind, ours, theirs, self.length, self.samples, self.seed, workers)
 
 
 def _compared(
-    request: _Request, p: StringModel, q: StringModel, smooth: float | None, vocabulary: Vocabulary
+    request: _Request, p: ModelLike, q: ModelLike, smooth: float | None, vocabulary: Vocabulary
 ) -> Measure:
-    p, q, lost = adjusted(p, q, smooth, vocabulary)
+    if isinstance(p, PairHMM) and isinstance(q, PairHMM):
+        if smooth or vocabulary or request.length is not None:
+            raise SeqdivError(
+                "pair models stop and allow every pair; leave out --smooth, --vocabulary and --length"
+            )
+        pairs = AlignmentPairs(request.kind, p, q)
+        return converted(pairs.per_alignment(request.by_states(pairs)), unit_of(request.base))
+    p, q, lost = adjusted(string_model(p), string_model(q), smooth, vocabulary)
     return replace(request.answer(p, q), lost=lost)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from seqdiv.errors import counted
 from seqdiv.results import TOP_ROWS, TOP_SYMBOLS, Explanation, Measure
-from seqdiv.scores import Convergence, CorpusScore, Figures, ModelScore
+from seqdiv.scores import Alignment, Convergence, CorpusScore, Edit, Figures, ModelScore
 
 TITLES = {"entropy": "Entropy", "cross-entropy": "Cross entropy", "kl": "KL divergence"}
 _DIGITS = 12
@@ -19,7 +19,9 @@ _SHOWN_SYMBOLS = 40
 def report(result: Any) -> str:
     """The report of a result. That of a mapping lists its facts."""
     facts = [
-        [key.replace("_", " "), _fact(value)] for key, value in result.items() if key != "notes"
+        [key.replace("_", " "), _fact(value)]
+        for key, value in result.items()
+        if key != "notes" and value is not None
     ]
     return "\n".join(columns(facts + [["note", note] for note in result["notes"]]))
 
@@ -124,21 +126,14 @@ def _explained(result: Measure, table: Explanation) -> Iterator[str]:
 @report.register
 def _corpus(result: CorpusScore) -> str:
     pairs = result.unseen_characters is not None
-    item, event = (
-        ("pair", "aligned character" if result.tokens == "aligned" else "symbol")
-        if pairs
-        else ("string", "symbol")
-    )
-    detail = (
-        counted(result.unseen_characters or 0, "unseen character")
-        if pairs
-        else f"{result.empty_strings:,} empty, read as {result.tokens}"
-    )
+    item, detail = "string", f"{result.empty_strings:,} empty, read as {result.tokens}"
+    if pairs:
+        item, detail = "pair", counted(result.unseen_characters or 0, "unseen character")
     rows = [
         [
             "model",
             f"{result.unit} per {item}",
-            f"{result.unit} per {event}",
+            f"{result.unit} per symbol",
             "perplexity",
             "behind the best",
         ]
@@ -156,8 +151,8 @@ def _corpus(result: CorpusScore) -> str:
     heading = (
         f"Corpus cross entropy of {counted(result.strings, item)} ({detail}), with 95% intervals"
     )
-    remarks = [line for model in ranked for line in _remarks(model, item)]
-    return "\n".join([heading, *columns(rows), *remarks, *(result.notes if pairs else ())])
+    remarks = [line for model in ranked for line in _remarks(model, item, result.unit)]
+    return "\n".join([heading, *columns(rows), *remarks])
 
 
 def _figures(figures: Figures) -> list[str]:
@@ -170,11 +165,14 @@ def _figures(figures: Figures) -> list[str]:
     return [per_string, per_symbol, f"{figures.perplexity:.5g}{span}"]
 
 
-def _remarks(model: ModelScore, item: str) -> Iterator[str]:
+def _remarks(model: ModelScore, item: str, unit: str) -> Iterator[str]:
     name = shown(model.name)
     if first := model.first_impossible:
         text = shown(first.text) or "(empty)"
         yield f"{name} gives probability 0 to {counted(model.impossible, item)}; the first is on line {first.line}: {text}"
+    if model.per_aligned_character is not None:
+        figure = interval(model.per_aligned_character, model.per_aligned_character_error or 0.0)
+        yield f"{name}: {figure} {unit} per aligned character"
     if model.unknown_words is not None:
         without = f"perplexity without them {model.perplexity_without_unknown:.5g}"
         yield f"{name}: {counted(model.unknown_words, 'unknown word')}; {without}"
@@ -186,6 +184,44 @@ def _convergence(result: Convergence) -> str:
     return "\n".join(
         [report(result.reference), "", *columns([["test strings", "plain estimate"], *rows])]
     )
+
+
+@report.register
+def _alignment(result: Alignment) -> str:
+    def cell(text: str, step: Edit) -> str:
+        mark = "◌" if text and unicodedata.category(text[0]).startswith("M") else ""
+        return mark + shown(text) or ("" if step.state == "End" else "_")
+
+    def place(span: tuple[int, int]) -> str:
+        return str(span[0]) if span[0] < span[1] else ""
+
+    odds = f"log-odds {result.log_odds:.2f} {result.unit}"
+    lines = [
+        f"{shown(result.source)} ↔ {shown(result.target)}: {odds}, alignment {result.cost:.2f} {result.unit}"
+    ]
+    for k, pair in enumerate(result.tokens):
+        steps = [step for step in result.steps if step.token_pair == k]
+        lines.append("")
+        if not steps:
+            lines.append(f"{shown(pair.source or pair.target or '')}: no partner")
+            continue
+        if len(result.tokens) > 1:
+            lines.append(
+                f"{shown(pair.source or '')} ↔ {shown(pair.target or '')}: log-odds {pair.log_odds:.2f}"
+            )
+        table = [["state", "source", "target", result.unit, "source offset", "target offset"]] + [
+            [
+                s.state,
+                cell(s.source, s),
+                cell(s.target, s),
+                f"{s.cost:.1f}",
+                place(s.source_span),
+                place(s.target_span),
+            ]
+            for s in steps
+        ]
+        lines += columns(list(zip(*table, strict=True)))
+    return "\n".join(lines)
 
 
 def interval(value: float, error: float) -> str:
@@ -211,8 +247,8 @@ def _percent(share: float) -> str:
 
 
 def _fact(value: Any) -> str:
-    if isinstance(value, bool) or value is None:
-        return {True: "yes", False: "no", None: "none"}[value]
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, list):
         return ", ".join(map(_fact, value))
     return (

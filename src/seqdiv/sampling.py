@@ -10,12 +10,14 @@ import numpy as np
 from seqdiv.empirical.chunks import Draws, map_draws
 from seqdiv.empirical.estimate import typical_length
 from seqdiv.empirical.moments import NOTHING, Moments
+from seqdiv.empirical.pairs import PairSampler
 from seqdiv.empirical.predictors import Predictor, predictor_of
 from seqdiv.empirical.sampler import check_length
 from seqdiv.errors import SeqdivError
-from seqdiv.inputs import ModelLike, string_model, workers_for
+from seqdiv.inputs import ModelLike, any_model, string_model, workers_for
 from seqdiv.measures import Vocabulary, adjusted, kl
 from seqdiv.models.machine import events_of
+from seqdiv.models.pair_hmm import PairHMM
 from seqdiv.parallel import Workers
 from seqdiv.scores import Convergence, Point
 from seqdiv.units import Base, unit_of
@@ -33,14 +35,20 @@ def sample(
     length: int | None = None,
     workers: Workers = None,
 ) -> list[tuple[str, ...]]:
-    """Draw `n` strings, each a tuple of symbols. A process gives its first `length` symbols."""
+    """Draw `n` strings, each a tuple of symbols, or `n` pairs from a pair HMM.
+
+    A process gives its first `length` symbols.
+    """
     return [string for batch in sample_batches(model, n, seed, length, workers) for string in batch]
 
 
 def sample_batches(
     model: ModelLike, n: int, seed: int, length: int | None, workers: Workers
 ) -> Iterator[list[tuple[str, ...]]]:
-    source = string_model(model)
+    source = any_model(model)
+    if isinstance(source, PairHMM):
+        _length(False, length)
+        return map_draws(PairSampler.draw, PairSampler(source), n, 10, seed, workers)
     predictor, length = predictor_of(source), _length(source.is_process, length)
     typical = length or typical_length(predictor)
     return map_draws(

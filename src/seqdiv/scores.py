@@ -46,6 +46,8 @@ class ModelScore(Figures):
     rest: Figures | None  # of the possible strings, if some are not
     unknown_words: int | None = None  # for an n-gram model
     perplexity_without_unknown: float | None = None
+    per_aligned_character: float | None = None  # for pairs that came aligned
+    per_aligned_character_error: float | None = None
     curve: tuple[Point, ...] = field(repr=False)  # per string, as the corpus grows
 
     def __float__(self) -> float:
@@ -72,3 +74,36 @@ class Convergence(Displayed):
 
     reference: Measure
     points: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One step of an alignment. A span is [start, end) in the name as typed; a gap's is empty."""
+
+    state: str  # "M", "X" (source only), "Y" (target only) or "End"
+    source: str
+    target: str
+    cost: float
+    source_span: tuple[int, int]
+    target_span: tuple[int, int]
+    token_pair: int
+
+
+@dataclass(frozen=True)
+class TokenPair:
+    """Two tokens that belong together, or one without a partner."""
+
+    source: str | None
+    target: str | None
+    log_odds: float | None
+
+
+@dataclass(frozen=True)
+class Alignment(Displayed):
+    source: str
+    target: str
+    unit: str
+    cost: float  # of all the steps
+    log_odds: float  # as `match` gives them
+    tokens: tuple[TokenPair, ...]
+    steps: tuple[Edit, ...]

@@ -1,5 +1,6 @@
 """score and sample."""
 
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -72,12 +73,16 @@ def sample(
 ) -> None:
     """Draw strings from a model, one a line, or pairs from a pair HMM."""
     from seqdiv.formats.corpus import SEPARATORS, tokens_for
-    from seqdiv.formats.output import writing
+    from seqdiv.formats.output import writing, writing_table
     from seqdiv.sampling import sample_batches
 
     with common.workers(threads, cluster) as workers:
         loaded = common.load(context, model)
         batches = sample_batches(loaded, count, seed, length, workers)
+        if isinstance(loaded, seqdiv.PairHMM):
+            with writing_table(output) as write:
+                write(chain.from_iterable(batches))
+            return
         separator = SEPARATORS[tokens_for(loaded.symbols, "a b" if words else "")]
         with writing(output) as stream:
             for batch in batches:

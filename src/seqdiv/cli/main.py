@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import seqdiv
-from seqdiv.cli import corpora, measures, models, terminal
+from seqdiv.cli import corpora, measures, models, pair, terminal
 from seqdiv.errors import SeqdivError
 
 _INTERRUPTED, _CLOSED_PIPE = 130, 141
@@ -23,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (measures, corpora, models):
+for group in (measures, corpora, models, pair):
     app.add_typer(group.app)
 
 

@@ -10,7 +10,17 @@ from seqdiv.cli import options as o
 
 app = typer.Typer()
 
-_PASSED_ON = ["base", "smooth", "vocabulary", "symmetric", "length", "explain", "estimate", "samples", "seed"]
+_PASSED_ON = [
+    "base",
+    "smooth",
+    "vocabulary",
+    "symmetric",
+    "length",
+    "explain",
+    "estimate",
+    "samples",
+    "seed",
+]
 
 
 def _answer(context: typer.Context, function: Any, *paths: str) -> Any:

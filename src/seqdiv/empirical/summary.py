@@ -27,11 +27,13 @@ class Scored(NamedTuple):
     log_probs: Floats
     first_impossible: list[Impossible | None]
     labels: Sequence[Sequence[Any]]  # the columns that describe each string in `each`
+    aligned: Ints | None = None  # the columns of each pair that came aligned
 
 
 @dataclass
 class _Running:
     possible: Moments = NOTHING  # of each possible string's loss, and of its events
+    aligned: Moments = NOTHING
     first_impossible: Impossible | None = None
     curve: list[Point] = field(default_factory=list)
 
@@ -50,6 +52,8 @@ def summarize(
             running, losses, possible, chunk.first_impossible, strict=True
         ):
             _extend(model, loss[kept], chunk.events[kept])
+            if chunk.aligned is not None:
+                model.aligned += Moments.of(loss, chunk.aligned.astype(np.float64))
             model.first_impossible = model.first_impossible or first
         for i, j in gaps:
             both = possible[i] & possible[j]
@@ -106,11 +110,14 @@ def _score(name: str, model: _Running, strings: int, unit: Unit) -> ModelScore:
         if impossible
         else rest
     )
+    per_column, per_column_error = model.aligned.ratio() if model.aligned.count else (None, None)
     last = [Point(rest.strings, per_string, error)] if rest.strings else []
     return ModelScore(
         **vars(whole),
         name=name,
         impossible=impossible,
+        per_aligned_character=per_column,
+        per_aligned_character_error=per_column_error,
         first_impossible=model.first_impossible,
         rest=rest if impossible and rest.strings else None,
         curve=(*(point for point in model.curve if point.size < rest.strings), *last),

@@ -8,11 +8,21 @@ import numpy as np
 from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.formats import jsontext
 from seqdiv.formats.source import Options, Source
-from seqdiv.models.automaton import Automaton, arcs_of, draft_from_arrays
+from seqdiv.models.automaton import Automaton, arcs_of, draft_from_arrays, floats
 from seqdiv.models.draft import Draft
 from seqdiv.models.machine import STOP
+from seqdiv.models.pair_hmm import (
+    NORMALIZATION,
+    Alphabet,
+    Background,
+    Bigrams,
+    EditModel,
+    PairHMM,
+    Training,
+)
 
 VERSION = 1
+_KINDS = "automaton", "pair-hmm"
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
@@ -30,23 +40,54 @@ class _Automaton(_Header):
     arcs: list[tuple[_Index, _Index, _Index, float]]  # source, symbol, target, probability
 
 
+class _Bigrams(msgspec.Struct):
+    keys: list[Annotated[int, msgspec.Meta(ge=0, lt=2**62)]]
+    extra: list[float]
+
+
+class _Edits(msgspec.Struct):
+    transitions: list[list[float]]
+    emissions: list[list[float]]
+    bigrams: _Bigrams
+
+
+class _Background(msgspec.Struct):
+    base: list[float]
+    bigrams: _Bigrams
+
+
+class _PairHMM(_Header):
+    normalization: str
+    source: str
+    target: str
+    training: Training
+    notes: tuple[str, ...]
+    calibration: tuple[float, float]
+    classic: _Edits
+    context: _Edits | None
+    backgrounds: tuple[_Background, _Background]
+    initials: _Bigrams
+
+
 def matches(source: Source) -> bool:
     return jsontext.has_key(source.head, "format") and '"seqdiv"' in source.head
 
 
-def read(source: Source, options: Options) -> Draft:
+def read(source: Source, options: Options) -> Draft | PairHMM:
     text = source.text()
     header = jsontext.decode(text, _Header, "a seqdiv model")
-    if header.format != "seqdiv" or header.version != VERSION or header.kind not in _KINDS:
+    if (header.format, header.version) != ("seqdiv", VERSION) or header.kind not in _KINDS:
         raise SeqdivError(
             f"this release cannot read version {header.version} of {excerpt(header.kind)}; upgrade seqdiv"
         )
-    schema, convert = _KINDS[header.kind]
-    return convert(jsontext.decode(text, schema, "a seqdiv model"))
+    if header.kind == "automaton":
+        return _automaton(jsontext.decode(text, _Automaton, "a seqdiv automaton"))
+    return _pair_hmm(jsontext.decode(text, _PairHMM, "a seqdiv pair model"))
 
 
-def write(model: Automaton) -> dict[str, str]:
-    fields = msgspec.structs.asdict(_saved_automaton(model))
+def write(model: Automaton | PairHMM) -> dict[str, str]:
+    saved = _saved_automaton(model) if isinstance(model, Automaton) else _saved_pair_hmm(model)
+    fields = msgspec.structs.asdict(saved)
     entries = (f'"{key}": {_formatted(value)}' for key, value in fields.items())
     return {"": "{\n" + ",\n".join(entries) + "\n}\n"}
 
@@ -80,4 +121,44 @@ def _automaton(saved: _Automaton) -> Draft:
     )
 
 
-_KINDS: dict[str, Any] = {"automaton": (_Automaton, _automaton)}
+def _saved_pair_hmm(model: PairHMM) -> _PairHMM:
+    def bigrams(listed: Bigrams) -> _Bigrams:
+        return _Bigrams(listed.keys.tolist(), listed.extra.tolist())
+
+    def edits(part: EditModel) -> _Edits:
+        return _Edits(part.transitions.tolist(), part.emissions.tolist(), bigrams(part.bigrams))
+
+    source, target = (_Background(b.base.tolist(), bigrams(b.bigrams)) for b in model.backgrounds)
+    return _PairHMM(
+        *("seqdiv", VERSION, "pair-hmm", NORMALIZATION),
+        *(model.source.characters, model.target.characters),
+        *(model.training, model.notes, model.calibration),
+        *(edits(model.classic), model.context and edits(model.context)),
+        *((source, target), bigrams(model.initials)),
+    )
+
+
+def _pair_hmm(saved: _PairHMM) -> PairHMM:
+    def bigrams(listed: _Bigrams) -> Bigrams:
+        return Bigrams(np.array(listed.keys, np.int64), np.array(listed.extra))
+
+    def edits(part: _Edits) -> EditModel:
+        tables = floats(part.transitions, "transitions", 2), floats(part.emissions, "emissions", 2)
+        return EditModel(*tables, bigrams(part.bigrams))
+
+    if saved.normalization != NORMALIZATION:
+        raise SeqdivError(
+            f"unknown text normalisation {excerpt(saved.normalization)}; upgrade seqdiv"
+        )
+    source, target = (Background(np.array(b.base), bigrams(b.bigrams)) for b in saved.backgrounds)
+    return PairHMM(
+        *(Alphabet(saved.source), Alphabet(saved.target)),
+        *(edits(saved.classic), saved.context and edits(saved.context)),
+        *(
+            (source, target),
+            bigrams(saved.initials),
+            saved.calibration,
+            saved.training,
+            saved.notes,
+        ),
+    )

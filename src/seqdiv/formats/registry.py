@@ -18,9 +18,12 @@ from seqdiv.models.automaton import Automaton, built
 from seqdiv.models.draft import Draft
 from seqdiv.models.families import distribution, hmm
 from seqdiv.models.ngram import NGramModel
+from seqdiv.models.pair_hmm import PairHMM
 from seqdiv.models.validation import Log
 
-Model = Automaton | NGramModel
+Model = Automaton | NGramModel | PairHMM
+#: The trained models that come with the package, each loaded by its name.
+_READY = Path(__file__).parents[1] / "ready"
 
 
 class Format(NamedTuple):
@@ -70,6 +73,8 @@ def load(
     ]
     if cuts and not Path(name).exists():
         file, selection = name[: cuts[-1]], name[cuts[-1] + 1 :]
+    if not Path(name).exists() and f"{name}.json.xz" in os.listdir(_READY):
+        file, encoding = os.fspath(_READY / f"{name}.json.xz"), "utf-8"
     with opened(file, encoding) as source:
         module = _named(format).module if format else _sniffed(source)
         if not source.is_workbook and not source.head.strip():
@@ -108,6 +113,8 @@ def save(model: Model, path: PathLike, *, format: str | None = None) -> None:
         module = writable[name.lower()].module
         if isinstance(model, NGramModel):
             raise SeqdivError("seqdiv writes no n-gram models; keep the ARPA file")
+        if isinstance(model, PairHMM) and module is not native:
+            raise SeqdivError("a pair model can be written only as .json")
         texts = module.write(model)
     with ExitStack() as files:
         for ending, text in texts.items():

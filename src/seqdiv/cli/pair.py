@@ -1,0 +1,206 @@
+"""pair train, pair score, pair align and pair match."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import seqdiv
+from seqdiv.cli import common
+from seqdiv.cli import options as o
+
+if TYPE_CHECKING:
+    from seqdiv.formats.names import Pairs
+
+app = typer.Typer(
+    name="pair", no_args_is_help=True, help="Train a pair HMM, and match names across scripts."
+)
+
+
+class Kind(StrEnum):
+    CONTEXT = "context"
+    CLASSIC = "classic"
+
+
+class By(StrEnum):
+    LOG_ODDS = "log-odds"
+    FORWARD = "forward"
+    VITERBI = "viterbi"
+    VITERBI_LOG_ODDS = "viterbi-log-odds"
+
+
+_Model = Annotated[
+    str, Argument(metavar="MODEL", help="A trained pair model, or en-ru for the ready one.")
+]
+_Pairs = Annotated[str, Argument(metavar="PAIRS", help="A .tsv, .csv or .xlsx of pairs.")]
+_Column = Annotated[
+    str | None, Option(metavar="COLUMN", help="That column's heading, or its number from 1.")
+]
+_Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether there is one; by default, as it looks."),
+]
+
+
+def _pairs(context: typer.Context) -> "Pairs":
+    from seqdiv.formats.names import read_pairs
+
+    return read_pairs(
+        *(context.params[name] for name in ("pairs", "source", "target", "header", "encoding"))
+    )
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    pairs: _Pairs,
+    output: o.Output,
+    kind: Annotated[
+        Kind, Option(help="Condition each edit on the one before, or use three states.")
+    ] = Kind.CONTEXT,
+    noisy: Annotated[bool, Option("--noisy", help="Allow that many pairs are wrong.")] = False,
+    each: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Write each pair's chance of being true; with --noisy, MODEL.pairs.tsv.",
+        ),
+    ] = None,
+    iterations: Annotated[
+        int, Option(min=1, metavar="N", help="The most steps of each stage.")
+    ] = 100,
+    source: _Column = None,
+    target: _Column = None,
+    header: _Header = None,
+    as_json: o.Json = False,
+    encoding: o.Encoding = "utf-8",
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """Train a model on pairs of names."""
+    from seqdiv.formats.output import writing_table
+
+    with common.workers(threads, cluster) as workers:
+        table = _pairs(context)
+        model = seqdiv.pair.train(
+            table, kind=kind.value, noisy=noisy, iterations=iterations, workers=workers
+        )
+    facts: dict[str, Any] = seqdiv.info(model) | {"name": output}
+    seqdiv.save(model, output, format="json")
+    if each is None and noisy and output != "-":
+        each = str(Path(output).with_name(f"{Path(output).name.partition('.json')[0]}.pairs.tsv"))
+    if each is not None:
+        with writing_table(each) as write:
+            write([["line", "source", "target", "probability"]])
+            write(
+                zip(
+                    table.lines,
+                    table.sources,
+                    table.targets,
+                    seqdiv.pair.true_chances(model, table).tolist(),
+                    strict=True,
+                )
+            )
+        facts["pair_probabilities"] = each
+    common.show(context, facts)
+
+
+@app.command()
+def score(
+    context: typer.Context,
+    model: _Model,
+    pairs: _Pairs,
+    each: o.Each = None,
+    plot: o.Plot = None,
+    source: _Column = None,
+    target: _Column = None,
+    header: _Header = None,
+    base: o.InBase = o.Base.BITS,
+    as_json: o.Json = False,
+    encoding: o.Encoding = "utf-8",
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """Corpus cross entropy of pairs, by Forward and by Viterbi."""
+    common.check_picture(plot)
+    with common.workers(threads, cluster) as workers:
+        result = seqdiv.pair.score(model, _pairs(context), base=base, each=each, workers=workers)
+    if plot is not None:
+        seqdiv.plot(result, plot)
+    common.show(context, result)
+
+
+@app.command()
+def align(
+    context: typer.Context,
+    model: _Model,
+    source: Annotated[str, Argument(metavar="SOURCE", help="A name in the model's first script.")],
+    target: Annotated[str, Argument(metavar="TARGET", help="A name in its second.")],
+    base: o.InBase = o.Base.BITS,
+    as_json: o.Json = False,
+) -> None:
+    """Show the likeliest alignment of two names."""
+    common.show(context, seqdiv.pair.align(model, source, target, base=base))
+
+
+@app.command()
+def match(
+    model: _Model,
+    queries: Annotated[
+        str,
+        Argument(metavar="QUERIES", help="Names in the model's first script: a list or a table."),
+    ],
+    candidates: Annotated[str, Argument(metavar="CANDIDATES", help="Names in its second.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="A .tsv, .csv or .xlsx to write.")
+    ] = "-",
+    top: Annotated[int, Option(min=1, metavar="K", help="Candidates for each query.")] = 1,
+    by: Annotated[By, Option(help="What to rank by.")] = By.LOG_ODDS,
+    prior: Annotated[
+        float,
+        Option(min=0, max=1, metavar="P", help="The share of queries expected to have a match."),
+    ] = 0.5,
+    min_probability: Annotated[
+        float, Option(min=0, max=1, metavar="P", help="Leave out less likely candidates.")
+    ] = 0.0,
+    query_column: _Column = None,
+    candidate_column: _Column = None,
+    header: _Header = None,
+    base: o.InBase = o.Base.BITS,
+    encoding: o.Encoding = "utf-8",
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """Find the best candidates for each query. Other columns are carried along."""
+    from seqdiv.formats.names import read_names
+    from seqdiv.formats.output import writing_table
+    from seqdiv.pair.matching import matches
+
+    with common.workers(threads, cluster) as workers, writing_table(output) as write:
+        asked = read_names(queries, query_column, "--query-column", header, encoding)
+        listed = read_names(candidates, candidate_column, "--candidate-column", header, encoding)
+        found = matches(
+            model, asked.names, listed.names, top, by.value, prior, min_probability, base, workers
+        )
+        shown = 5 + (by != By.LOG_ODDS)
+        headings = [
+            *seqdiv.pair.Match._fields[:shown],
+            *(f"query_{h}" for h in asked.others),
+            *(f"candidate_{h}" for h in listed.others),
+        ]
+        rows = (
+            [
+                *("" if cell is None else cell for cell in row[:shown]),
+                *(column[row.query_index] for column in asked.others.values()),
+                *(
+                    "" if row.candidate_index is None else column[row.candidate_index]
+                    for column in listed.others.values()
+                ),
+            ]
+            for row in found
+        )
+        first = next(rows)  # so that an error comes before any output
+        write([headings, first])
+        write(rows)

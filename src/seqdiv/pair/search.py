@@ -1,0 +1,224 @@
+"""Finding the best candidates for a batch of queries.
+
+The vector kernel shortlists candidate tokens for each query token, and the model proper rescores
+them. Every name that holds a shortlisted token is then scored with the floor for its other tokens,
+and the best few are scored in full.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.arrays import Floats, Ints, offsets, row_of
+from seqdiv.jit import kernel
+from seqdiv.models.pair_hmm import NO_BIGRAMS, UNSEEN, PairHMM
+from seqdiv.pair import lattice, scan
+from seqdiv.pair.assignment import Assignment, best_pairing
+from seqdiv.pair.names import FLOOR, Names, Odds, floored
+from seqdiv.pair.scan import keep
+
+#: A query's probabilities are shared among at least this many of its best candidates.
+RIVALS = 20
+#: The context model rescores up to this many tokens, if they are within `_MARGIN` nats of the best.
+_SHORTLIST, _MARGIN = 150, 12.0
+
+
+class Found(NamedTuple):
+    """A row of candidates for each query, best first. A short row ends in -1 and -inf."""
+
+    ids: Ints
+    odds: Floats
+    strongest: Floats  # the log-odds of the best pair of tokens alone; -inf for single tokens
+
+
+@dataclass(frozen=True)
+class Index:
+    """The candidates, ready to be searched."""
+
+    odds: Odds
+    names: Names
+    alone: Floats  # each token's log-probability under the model's background
+    bonus: Floats  # what the shortlist adds to a token's log-probability
+    blocks: scan.Blocks
+    classic: lattice.Weights
+    holders_first: Ints  # token t is in the readings holders[holders_first[t]:holders_first[t + 1]]
+    holders: Ints
+
+    @classmethod
+    def of(cls, model: PairHMM, names: Names, against_background: bool = True) -> "Index":
+        background = model.backgrounds[1]
+        alone = background.log_probs(names.tokens)
+        # A model without context ranks best against a background without context.
+        bonus = -replace(background, bigrams=NO_BIGRAMS).log_probs(names.tokens)
+        if not against_background:
+            bonus = -unseen_costs(model, 1, names)
+        blocks, classic = (
+            scan.blocks_of(model.classic, names.tokens, bonus),
+            lattice.Weights.of(model.classic),
+        )
+        holders = row_of(names.first)[np.argsort(names.token, kind="stable")]
+        return cls(
+            Odds.of(model),
+            names,
+            alone,
+            bonus,
+            blocks,
+            classic,
+            offsets(np.bincount(names.token)),
+            holders,
+        )
+
+    def shortlist(self, queries: Names, count: int, viterbi: bool = False) -> tuple[Ints, Floats]:
+        """For each query token, the best tokens by the three-state model plus `bonus`, in order."""
+        count = min(count, len(self.alone))
+        ids, scores, (i, j) = scan.best_scores(self.blocks, queries.tokens, viterbi, count)
+        if len(i):
+            redone = (
+                lattice.log_probs(self.classic, queries.tokens, self.names.tokens, viterbi, (i, j))
+                + self.bonus[j]
+            )
+            for row, at in zip(
+                np.unique(i),
+                np.split(np.arange(len(i)), np.flatnonzero(np.diff(i)) + 1),
+                strict=True,
+            ):
+                new = at[~np.isin(j[at], ids[row])]
+                pool, values = np.append(ids[row], j[new]), np.append(scores[row], redone[new])
+                best = np.argsort(-values)[:count]
+                ids[row], scores[row] = pool[best], values[best]
+        order = np.lexsort((ids, -scores))
+        return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
+
+    def search(self, queries: Names, top: int) -> Found:
+        """At least `top` candidates for each query, by forward log-odds."""
+        model, most = self.odds.model, int(self.names.sizes.max())
+        alone = model.backgrounds[0].log_probs(queries.tokens), self.alone
+        kept, needed = max(top, RIVALS), (top + 2) * most
+        plain = model.context is None and most == 1 == queries.sizes.max()
+        ids, coarse = self.shortlist(queries, max(needed, kept if plain else _SHORTLIST))
+        close = np.arange(ids.shape[1]) < needed
+        i, at = np.nonzero(
+            np.broadcast_to(close, ids.shape)
+            if plain
+            else close | (coarse > coarse[:, :1] - _MARGIN)
+        )
+        odds = coarse - alone[0][:, None] if plain else np.full(ids.shape, -np.inf)
+        odds[i, at] = self.odds.of_tokens(queries, self.names, alone, i, ids[i, at])
+
+        shape = (
+            len(queries.owner),
+            min(
+                2 * kept if len(self.names.owner) > self.names.owner[-1] + 1 else kept,
+                len(self.names.owner),
+            ),
+        )
+        found = Found(np.full(shape, -1), np.full(shape, -np.inf), np.full(shape, -np.inf))
+        room = _Room(
+            np.full(len(self.alone), -1, np.int32),
+            np.full(len(self.names.owner), -1, np.int32),
+            np.empty((queries.sizes.max() * ids.shape[1], queries.sizes.max())),
+            Assignment.empty(),
+        )
+        gains = floored(odds), floored(self.odds.initials)
+        _gather(
+            queries, self.names, self.holders_first, self.holders, ids, odds, *gains, room, found
+        )
+        r, at = np.nonzero(
+            (found.ids >= 0) & (queries.sizes[:, None] * self.names.sizes[found.ids] > 1)
+        )
+        found.odds[r, at], found.strongest[r, at] = self.odds.of_readings(
+            queries, self.names, alone, r, found.ids[r, at]
+        )[:2]
+        return _by_name(found, queries.owner, self.names.owner, kept)
+
+
+def unseen_costs(model: PairHMM, side: int, names: Names) -> Floats:
+    """For each token, the nats that it takes to say which characters its unseen ones are."""
+    counts = np.bincount(
+        row_of(names.tokens.first), names.tokens.events == UNSEEN, len(names.letter)
+    )
+    return counts * (model.source, model.target)[side].unseen_cost
+
+
+def _by_name(found: Found, query_of: Ints, candidate_of: Ints, width: int) -> Found:
+    """Merge the rows of one query's readings, and keep the best reading of each candidate."""
+    r, at = np.nonzero(found.ids >= 0)
+    query, candidate = query_of[r].astype(np.int64), candidate_of[found.ids[r, at]]
+    order = np.lexsort((candidate, -found.odds[r, at], query))
+    order = order[np.sort(np.unique((query << 32 | candidate)[order], return_index=True)[1])]
+    rank = np.arange(len(order)) - np.searchsorted(query[order], query[order])
+    order, rank = order[rank < width], rank[rank < width]
+    shape = query_of[-1] + 1, min(width, found.ids.shape[1])
+    merged = Found(np.full(shape, -1), np.full(shape, -np.inf), np.full(shape, -np.inf))
+    for column, values in zip(
+        merged, (candidate, found.odds[r, at], found.strongest[r, at]), strict=True
+    ):
+        column[query[order], rank] = values[order]
+    return merged
+
+
+class _Room(NamedTuple):
+    slot: Ints  # each candidate token's row of `gain`, or -1
+    seen_by: Ints  # the last query reading that scored each candidate reading
+    gain: Floats  # for each shortlisted token, its gain with each token of the query
+    assignment: Assignment
+
+
+@kernel
+def _gather(
+    queries: Names,
+    names: Names,
+    holders_first: Ints,
+    holders: Ints,
+    ids: Ints,
+    odds: Floats,
+    gains: Floats,
+    initials: Floats,
+    room: _Room,
+    found: Found,
+) -> None:
+    for r in range(len(queries.owner)):
+        own, slots = queries.token[queries.first[r] : queries.first[r + 1]], 0
+        for i in range(len(own)):
+            for k in range(ids.shape[1]):
+                token = ids[own[i], k]
+                if room.slot[token] < 0:
+                    room.slot[token], slots = slots, slots + 1
+                    for other in range(len(own)):
+                        room.gain[slots - 1, other] = math.log(FLOOR)
+                room.gain[room.slot[token], i] = gains[own[i], k]
+        for i in range(len(own)):
+            for k in range(ids.shape[1]):
+                token = ids[own[i], k]
+                for at in range(holders_first[token], holders_first[token + 1]):
+                    c = holders[at]
+                    if odds[own[i], k] > -np.inf and room.seen_by[c] != r:
+                        room.seen_by[c] = r
+                        theirs = names.token[names.first[c] : names.first[c + 1]]
+                        single = len(own) == 1 and len(theirs) == 1
+                        score = (
+                            odds[own[i], k]
+                            if single
+                            else _rough(queries, own, names, theirs, initials, room)
+                        )
+                        keep(found.odds[r], found.ids[r], score, c)
+        for i in range(len(own)):
+            for k in range(ids.shape[1]):
+                room.slot[ids[own[i], k]] = -1
+
+
+@kernel
+def _rough(
+    queries: Names, own: Ints, names: Names, theirs: Ints, initials: Floats, room: _Room
+) -> float:
+    """The log-odds of two readings, with the floor for tokens that were not shortlisted."""
+    for j in range(len(theirs)):
+        slot = room.slot[theirs[j]]
+        for i in range(len(own)):
+            gain = room.gain[slot, i] if slot >= 0 else math.log(FLOOR)
+            if queries.is_initial[own[i]] or names.is_initial[theirs[j]]:
+                gain = max(gain, initials[queries.letter[own[i]], names.letter[theirs[j]]])
+            room.assignment.gain[1 + i, 1 + j] = gain
+    return best_pairing(room.assignment, len(own), len(theirs))

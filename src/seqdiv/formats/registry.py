@@ -73,7 +73,7 @@ def load(
     ]
     if cuts and not Path(name).exists():
         file, selection = name[: cuts[-1]], name[cuts[-1] + 1 :]
-    if not Path(name).exists() and f"{name}.json.xz" in os.listdir(_READY):
+    if not Path(name).exists() and name in (p.name.partition(".")[0] for p in _READY.iterdir()):
         file, encoding = os.fspath(_READY / f"{name}.json.xz"), "utf-8"
     with opened(file, encoding) as source:
         module = _named(format).module if format else _sniffed(source)

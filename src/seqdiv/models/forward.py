@@ -134,7 +134,7 @@ def _walk(m: Machine, strings: Strings, stops: bool, aside: int, out: Floats) ->
             arc, _, scale = find(m, state, event)  # type: ignore[arg-type]
             prob = scale * m.prob[arc] if arc >= 0 else 0.0
             state = np.int64(max(m.target[arc], 0) if arc >= 0 else 0)
-            if event == aside or event == UNKNOWN:
+            if event == aside or event < 0:
                 log_aside += np.log(prob)
             elif 1e-250 < product * prob < 1e250:
                 product *= prob

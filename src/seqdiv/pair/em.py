@@ -42,13 +42,16 @@ class Sample:
     targets: Strings
     shape: tuple[int, int]
     unrelated: Floats | None = None
+    trust: float = 0.0  # the weight that even a pair that looks unrelated keeps
 
     def __len__(self) -> int:
         return len(self.sources.first) - 1
 
     def part(self, lo: int, hi: int) -> "Sample":
         unrelated = None if self.unrelated is None else self.unrelated[lo:hi]
-        return Sample(self.sources.part(lo, hi), self.targets.part(lo, hi), self.shape, unrelated)
+        return Sample(
+            self.sources.part(lo, hi), self.targets.part(lo, hi), self.shape, unrelated, self.trust
+        )
 
     @cached_property
     def prior(self) -> Floats:
@@ -148,11 +151,16 @@ def context_model(counts: Bigrams, discount: float, sample: Sample) -> EditModel
 
 def log_likelihoods(sample: Sample, fit: Fit) -> Floats:
     """Each pair's log-probability under the model, or under its mixture with unrelated strings."""
-    log_probs = lattice.log_probs(Weights.of(fit.model), sample.sources, sample.targets)
+    return _mixed(
+        lattice.log_probs(Weights.of(fit.model), sample.sources, sample.targets), sample, fit
+    )
+
+
+def _mixed(log_probs: Floats, sample: Sample, fit: Fit) -> Floats:
     mixed: Floats = np.logaddexp(log_probs, sample.rivals(fit.true_share)) + math.log(
         fit.true_share
     )
-    return mixed
+    return sample.trust * log_probs + (1 - sample.trust) * mixed
 
 
 def summed(counts: Bigrams) -> Bigrams:
@@ -202,16 +210,16 @@ def _expect(
         summed(Bigrams(*map(np.concatenate, zip(*listed, strict=True)))),
         log_probs,
     )
-    mixed = np.logaddexp(log_probs, sample.rivals(fit.true_share)) + math.log(fit.true_share)
-    true_share = (
-        1.0 if fit.true_share == 1 else float(np.clip(emissions[0] / len(sample), 1e-6, 1 - 1e-6))
-    )
-    return counts, float(mixed.sum()), true_share
+    true_share = 1.0
+    if fit.true_share < 1:
+        chances = np.exp(log_probs - np.logaddexp(log_probs, sample.rivals(fit.true_share)))
+        true_share = float(np.clip(chances.mean(), 1e-6, 1 - 1e-6))
+    return counts, float(_mixed(log_probs, sample, fit).sum()), true_share
 
 
 def _count_chunk(shared: tuple[Weights, float, bool], chunk: Sample) -> Counts:
     weights, true_share, bigrams = shared
     counts = lattice.expected_counts(
-        weights, chunk.sources, chunk.targets, chunk.rivals(true_share), bigrams
+        weights, chunk.sources, chunk.targets, chunk.rivals(true_share), chunk.trust, bigrams
     )
     return counts._replace(bigrams=summed(counts.bigrams))

@@ -83,9 +83,9 @@ def log_probs(
 
 
 def expected_counts(
-    weights: Weights, sources: Strings, targets: Strings, rival: Floats, bigrams: bool
+    weights: Weights, sources: Strings, targets: Strings, rival: Floats, trust: float, bigrams: bool
 ) -> Counts:
-    """The E step. A pair counts by its share of P + exp(rival), the chance that it is a true one."""
+    """The E step. A pair counts `trust`, and for the rest by its chance P / (P + exp(rival))."""
     every = np.arange(len(rival))
     room = (
         int((len(sources.events) + len(targets.events) + len(rival)) / _LIKELY) + 1
@@ -97,7 +97,7 @@ def expected_counts(
         np.zeros((3, 4)), np.zeros(len(weights.emissions)), listed, np.empty(len(rival))
     )
     forward = _room(sources, targets, every, every)
-    used = _count(weights, sources, targets, rival, forward, np.empty_like(forward), counts)
+    used = _count(weights, sources, targets, rival, trust, forward, np.empty_like(forward), counts)
     return counts._replace(bigrams=Bigrams(listed.keys[:used].copy(), listed.extra[:used].copy()))
 
 
@@ -256,6 +256,7 @@ def _count(
     sources: Strings,
     targets: Strings,
     rival: Floats,
+    trust: float,
     forward: Floats,
     flow: Floats,
     counts: Counts,
@@ -278,7 +279,7 @@ def _count(
                 flow[cell, M] = flow[cell, X] = flow[cell, Y] = 0.0
                 for state in range(3 + ends):
                     if state == END:
-                        edit, mass = 0, 1 / (1 + math.exp(rival[k] - log_prob))
+                        edit, mass = 0, trust + (1 - trust) / (1 + math.exp(rival[k] - log_prob))
                         total = log_prob if in_logs else math.exp(log_prob)
                     elif (state != Y and a < 0) or (state != X and b < 0):
                         continue

@@ -20,7 +20,7 @@ from seqdiv.units import Base, unit_of
 
 By = Literal["log-odds", "forward", "viterbi", "viterbi-log-odds"]
 _Result = TypeVar("_Result")
-_QUERIES_PER_CHUNK = 128
+_QUERIES_PER_CHUNK = 250
 _PAIRS_PER_BATCH = 1 << 16
 
 

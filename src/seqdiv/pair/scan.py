@@ -3,7 +3,8 @@
 Candidates of one length share a block, one in each lane. Each character's emissions are divided by
 a bound on them, so no weight ever exceeds `_START`, and `_FLOOR` is added at each cell, so none
 becomes subnormal. A total far enough above the floor is then right to single precision; the others
-come back as NaN, for the lattice to redo.
+are left for the lattice to redo. Each state's weight is kept times its self-transition, which saves
+a third of the multiplications.
 """
 
 import math
@@ -22,6 +23,7 @@ _START, _FLOOR = 2.0**126, 2.0**-100
 _MARGIN = 2.0**20
 #: Longer strings nearly always fall to the floor, so they are left to the lattice at once.
 _LONGEST = 100
+_KEPT = 2 * _LONGEST + 2
 
 
 class Blocks(NamedTuple):
@@ -31,8 +33,9 @@ class Blocks(NamedTuple):
     codes: Ints  # a row of lanes for each column
     members: Ints  # the candidate in each lane of each block, or -1
     bonus: Floats  # what to add to the logarithm of each lane's total
-    transitions: Singles
-    emissions: Singles
+    transitions: Singles  # between states, divided by the self-transition of the one they leave
+    emissions: Singles  # times the self-transition of their state
+    doubt: float  # the least total to trust, for each cell of a lattice
     source_bounds: Floats  # the logarithm of what each source code's emissions were divided by
 
 
@@ -58,14 +61,19 @@ def blocks_of(model: EditModel, candidates: Strings, bonus: Floats) -> Blocks:
         ]
         for lanes in padded
     ]
-    members = np.concatenate(padded)
+    members, stay = np.concatenate(padded), np.append(model.transitions.diagonal(), 1.0)
     return Blocks(
         offsets(lengths[members[:, 0]]),
         np.concatenate([block.reshape(-1, LANES) for block in codes]),
         members,
         bonus[members] - math.log(_START),
-        model.transitions.astype(np.float32),
-        (emissions / source[:, None] / target).astype(np.float32),
+        np.where(np.eye(3, 4), model.transitions, model.transitions / stay[:3, None]).astype(
+            np.float32
+        ),
+        (emissions / source[:, None] / target * stay[model.states].reshape(emissions.shape)).astype(
+            np.float32
+        ),
+        _MARGIN * _FLOOR * float((1 / stay[:3]).sum()),
         np.log(source),
     )
 
@@ -76,6 +84,7 @@ class _Work(NamedTuple):
     table: Singles  # for the block at hand, each of those codes' emissions at each column
     feeds: Singles  # for each column, what the row above hands to M and to X
     totals: Singles
+    order: Ints  # the queries by length, so that the processor can foresee each loop's end
     viterbi: bool
 
 
@@ -83,13 +92,19 @@ def _work(blocks: Blocks, queries: Strings, viterbi: bool) -> tuple[_Work, Float
     alphabet, codes = np.unique(np.append(GAP, queries.events), return_inverse=True)
     table, feeds, totals = (
         aligned_zeros(rows, LANES // 2).view(np.float32)
-        for rows in (len(alphabet) * _LONGEST, 2 * _LONGEST + 2, 1)
+        for rows in (len(alphabet) * _LONGEST, 2 * _KEPT, 2)
     )
     bounds = sum_by(
         row_of(queries.first), blocks.source_bounds[queries.events], len(queries.first) - 1
     )
     return _Work(
-        Strings(queries.first, codes[1:].astype(np.int32)), alphabet, table, feeds, totals, viterbi
+        Strings(queries.first, codes[1:].astype(np.int32)),
+        alphabet,
+        table,
+        feeds,
+        totals,
+        np.argsort(queries.lengths),
+        viterbi,
     ), bounds
 
 
@@ -112,11 +127,11 @@ def best_scores(
     top = blocks.bonus.max(axis=1)
     gain = np.exp(blocks.bonus - top[:, None]) * (blocks.members >= 0)
     scores, ids = np.full((len(bounds), count), -np.inf), np.full((len(bounds), count), -1)
-    doubted = np.zeros((len(bounds), len(top)), bool)
+    doubted = np.zeros((len(bounds), len(top)), np.int64)  # a bit for each lane
     _best(blocks, work, top, gain, scores, ids, doubted)
     rows, block = np.nonzero(doubted)
-    pairs = np.array([np.repeat(rows, LANES), blocks.members[block].ravel()])
-    return ids, scores + bounds[:, None], pairs[:, pairs[1] >= 0]
+    at, lane = np.nonzero(doubted[rows, block][:, None] >> np.arange(LANES) & 1)
+    return ids, scores + bounds[:, None], np.array([rows[at], blocks.members[block[at], lane]])
 
 
 @inlined
@@ -131,54 +146,68 @@ def _lay_out(blocks: Blocks, b: int, work: _Work) -> int:
 
 
 @inlined
-def _feed(t: Any, m: Any, x: Any, y: Any, viterbi: bool) -> Any:
-    """What a cell hands to the next state, whose transitions from M, X and Y are `t`."""
+def _feed(own: Any, a: Any, to_a: Any, b: Any, to_b: Any, viterbi: bool) -> Any:
+    """What a cell hands to a state: its weight in that state, and in the other two."""
     if viterbi:
-        return larger(larger(larger(times(t[M], m), splat(_FLOOR)), times(t[X], x)), times(t[Y], y))
-    return plus(times(t[Y], y), plus(times(t[X], x), plus(times(t[M], m), splat(_FLOOR))))
+        return larger(larger(own, times(to_a, a)), times(to_b, b))
+    return plus(times(to_b, b), plus(times(to_a, a), own))
 
 
 @inlined
-def _into(transitions: Singles, state: int) -> Any:
-    return splat(transitions[M, state]), splat(transitions[X, state]), splat(transitions[Y, state])
+def _row(blocks: Blocks, work: _Work, code: int, columns: int, start: Any, above: int) -> Any:
+    """Fill a row of the lattice from the feeds at `above`, and return what it hands to END."""
+    t, table, feeds, viterbi = blocks.transitions, work.table, work.feeds, work.viterbi
+    xm, ym, mx, yx = splat(t[X, M]), splat(t[Y, M]), splat(t[M, X]), splat(t[Y, X])
+    my, xy, floor = splat(t[M, Y]), splat(t[X, Y]), splat(_FLOOR)
+    row, alone = code * columns, splat(blocks.emissions[work.alphabet[code], GAP])
+    diagonal = load(feeds, above)
+    m, x, y = start, plus(times(alone, load(feeds, above + 1)), floor), floor
+    for j in range(columns):
+        store(feeds, 2 * j, _feed(m, x, xm, y, ym, viterbi))
+        store(feeds, 2 * j + 1, _feed(x, m, mx, y, yx, viterbi))
+        y = plus(times(load(table, j), _feed(y, m, my, x, xy, viterbi)), floor)
+        m = plus(times(load(table, row + j), diagonal), floor)
+        x = plus(times(alone, load(feeds, above + 2 * j + 3)), floor)
+        diagonal = load(feeds, above + 2 * j + 2)
+    store(feeds, 2 * columns + 1, _feed(x, m, mx, y, yx, viterbi))
+    return _feed(times(splat(t[M, END]), m), x, splat(t[X, END]), y, splat(t[Y, END]), viterbi)
 
 
-@kernel
+@inlined
+def _first_row(blocks: Blocks, work: _Work, columns: int) -> None:
+    """Row 0 is the same for every query, so its feeds and its total are kept at `_KEPT`."""
+    for j in range(2 * columns + 2):
+        store(work.feeds, j, splat(0.0))
+    store(
+        work.totals, 1, _row(blocks, work, 0, columns, splat(_START * blocks.transitions[M, M]), 0)
+    )
+    for j in range(2 * columns + 2):
+        store(work.feeds, _KEPT + j, load(work.feeds, j))
+
+
+@inlined
 def _totals(blocks: Blocks, work: _Work, q: int, columns: int) -> float:
     """Score one query against the block that is laid out. Return the least total to trust."""
     lo, hi = work.queries.first[q], work.queries.first[q + 1]
-    zero, table, feeds, viterbi = splat(0.0), work.table, work.feeds, work.viterbi
     if max(columns, hi - lo) > _LONGEST:
-        store(work.totals, 0, zero)
+        store(work.totals, 0, splat(0.0))
         return np.inf
-    to_m, to_x, to_y = (
-        _into(blocks.transitions, M),
-        _into(blocks.transitions, X),
-        _into(blocks.transitions, Y),
-    )
-    for j in range(2 * columns + 2):
-        store(feeds, j, zero)
-    m = x = y = zero
-    for i in range(lo - 1, hi):
-        code = work.queries.events[i] if i >= lo else 0
-        row, alone = code * columns, splat(blocks.emissions[work.alphabet[code], GAP])
-        m, x, y = splat(_START if i < lo else 0.0), times(alone, load(feeds, 1)), zero
-        for j in range(columns):
-            diagonal = load(feeds, 2 * j)
-            store(feeds, 2 * j, _feed(to_m, m, x, y, viterbi))
-            store(feeds, 2 * j + 1, _feed(to_x, m, x, y, viterbi))
-            y = times(load(table, j), _feed(to_y, m, x, y, viterbi))
-            m, x = times(load(table, row + j), diagonal), times(alone, load(feeds, 2 * j + 3))
-        store(feeds, 2 * columns + 1, _feed(to_x, m, x, y, viterbi))
-    store(work.totals, 0, _feed(_into(blocks.transitions, END), m, x, y, viterbi))
-    return _MARGIN * _FLOOR * (hi - lo + 1) * (columns + 1)  # type: ignore[no-any-return]
+    total = load(work.totals, 1)
+    for i in range(lo, hi):
+        total = _row(
+            blocks, work, work.queries.events[i], columns, splat(_FLOOR), _KEPT * (i == lo)
+        )
+    store(work.totals, 0, total)
+    return blocks.doubt * (hi - lo + 1) * (columns + 1)  # type: ignore[no-any-return]
 
 
 @kernel
 def _all(blocks: Blocks, work: _Work, bounds: Floats, scores: Singles) -> None:
     for b in range(len(blocks.members)):
         columns = _lay_out(blocks, b, work)
-        for q in range(len(bounds)):
+        if columns <= _LONGEST:
+            _first_row(blocks, work, columns)
+        for q in work.order:
             least = _totals(blocks, work, q, columns)
             for lane in range(LANES):
                 if blocks.members[b, lane] >= 0:
@@ -189,11 +218,13 @@ def _all(blocks: Blocks, work: _Work, bounds: Floats, scores: Singles) -> None:
 
 @kernel
 def _best(
-    blocks: Blocks, work: _Work, top: Floats, gain: Floats, scores: Floats, ids: Ints, doubted: Any
+    blocks: Blocks, work: _Work, top: Floats, gain: Floats, scores: Floats, ids: Ints, doubted: Ints
 ) -> None:
     for b in range(len(blocks.members)):
         columns = _lay_out(blocks, b, work)
-        for q in range(len(scores)):
+        if columns <= _LONGEST:
+            _first_row(blocks, work, columns)
+        for q in work.order:
             least = _totals(blocks, work, q, columns)
             bar = math.exp(scores[q, 0] - top[b])  # the worst score kept, as a total times its gain
             passing = 0
@@ -210,7 +241,7 @@ def _best(
                             blocks.members[b, lane],
                         )
                     else:
-                        doubted[q, b] = True
+                        doubted[q, b] |= 1 << lane
 
 
 @inlined
@@ -226,3 +257,10 @@ def keep(scores: Floats, ids: Ints, score: float, member: int) -> None:
         scores[at], ids[at] = scores[child], ids[child]
         at, child = child, 2 * child + 1
     scores[at], ids[at] = score, member
+
+
+@kernel
+def offer(scores: Floats, ids: Ints, rows: Ints, new_scores: Floats, members: Ints) -> None:
+    """Offer more scores to these rows of what `best_scores` returned."""
+    for k in range(len(rows)):
+        keep(scores[rows[k]], ids[rows[k]], new_scores[k], members[k])

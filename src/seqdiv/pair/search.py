@@ -22,7 +22,7 @@ from seqdiv.pair.scan import keep
 #: A query's probabilities are shared among at least this many of its best candidates.
 RIVALS = 20
 #: The context model rescores up to this many tokens, if they are within `_MARGIN` nats of the best.
-_SHORTLIST, _MARGIN = 150, 12.0
+_SHORTLIST, _MARGIN = 100, 9.0
 
 
 class Found(NamedTuple):
@@ -75,19 +75,10 @@ class Index:
         count = min(count, len(self.alone))
         ids, scores, (i, j) = scan.best_scores(self.blocks, queries.tokens, viterbi, count)
         if len(i):
-            redone = (
-                lattice.log_probs(self.classic, queries.tokens, self.names.tokens, viterbi, (i, j))
-                + self.bonus[j]
+            redone = lattice.log_probs(
+                self.classic, queries.tokens, self.names.tokens, viterbi, (i, j)
             )
-            for row, at in zip(
-                np.unique(i),
-                np.split(np.arange(len(i)), np.flatnonzero(np.diff(i)) + 1),
-                strict=True,
-            ):
-                new = at[~np.isin(j[at], ids[row])]
-                pool, values = np.append(ids[row], j[new]), np.append(scores[row], redone[new])
-                best = np.argsort(-values)[:count]
-                ids[row], scores[row] = pool[best], values[best]
+            scan.offer(scores, ids, i, redone + self.bonus[j], j)
         order = np.lexsort((ids, -scores))
         return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
 

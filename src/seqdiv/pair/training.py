@@ -37,6 +37,9 @@ _FEWEST_HELD_OUT, _MOST_HELD_OUT = 20, 2000
 _DISCOUNTS, _DEFAULT_DISCOUNT = (0.25, 0.4, 0.6, 0.8, 1.1, 1.5, 2.2, 4.0), 0.8
 #: The context model takes this many steps on all the pairs.
 _LAST_STEPS = 3
+#: Even clean lists hold translations and nicknames. Without `noisy`, the context model gives a pair
+#: that looks unrelated this much weight, which keeps such pairs from blurring it.
+_TRUST = 0.05
 #: Calibration matches the held-out pairs among up to this many candidates, in two trials.
 _POOLS = 1_000, 20_000
 #: The model that pairs the tokens of full names trains on single tokens if there are enough.
@@ -162,8 +165,9 @@ def _trained(
     tokens: _Tokens, with_context: bool, noisy: bool, iterations: int, workers: Workers
 ) -> PairHMM:
     tokens, held = _held_out_first(tokens)
-    sample, alphabets = _encoded(tokens, noisy)
-    contextual = _against_unrelated(sample, True) if noisy else sample
+    sample, alphabets = _encoded(tokens, noisy or with_context)
+    sample = replace(sample, trust=0.0 if noisy else _TRUST)
+    contextual = _against_unrelated(sample, True) if with_context else sample
     classic = context = None
     discount, held_out, fitted, steps, settled = (
         _DEFAULT_DISCOUNT,
@@ -181,7 +185,7 @@ def _trained(
         steps = sum(len(fit.objective) for fit in (classic, context) if fit)
         settled = context is None or context.converged
         first = _assembled(part, alphabets, classic, context)
-        held_part = (contextual if context else sample).part(0, held)
+        held_part = replace(contextual.part(0, held), trust=0.0 if noisy else 1.0)
         held_out = -float(em.log_likelihoods(held_part, context or classic).mean()) / math.log(2)
         fitted = _calibrated(first, tokens, held, noisy, workers)
 

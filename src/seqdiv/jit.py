@@ -9,12 +9,13 @@ share a file, except for the `inlined` helpers: after editing one of those, run 
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, event
+from numba.core import caching, cgutils, event
 from numba.extending import intrinsic
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -27,18 +28,31 @@ def kernel(function: _Function) -> _Function:
     It works in arrays that its caller owns and cannot make any. That spares it the reference
     counting which otherwise dominates loops over tuples of arrays.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, allocates=False)
 
 
 def allocating_kernel(function: _Function) -> _Function:
     """A kernel that makes arrays or lists of its own."""
-    return _compile(function, _nrt=True)
+    return _compile(function, allocates=True)
 
 
-def _compile(function: _Function, **options: Any) -> _Function:
-    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first importing all that Numba can compile, SciPy's BLAS included.
+
+    That is a third of a small command's time, and code that does not allocate needs none of it.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+
+
+def _compile(function: _Function, allocates: bool) -> _Function:
+    compiled = numba.njit(function, nogil=True, _nrt=allocates, **_OPTIONS)
     try:
         compiled.enable_caching()
+        if not allocates and hasattr(_QuickCache, "_load_overload"):
+            compiled._cache.__class__ = _QuickCache
     except RuntimeError:
         _say("found no writable folder for compiled code; set NUMBA_CACHE_DIR to keep it")
     return cast(_Function, compiled)

@@ -149,6 +149,7 @@ class _Request:
         return converted(result, unit)
 
     def by_states(self, pairs: BackoffPairs) -> Measure:
+        pairs.workers = self.workers
         if pairs.is_infinite or not self.estimate:
             return pairs.measure(self.explain)
         machine = pairs.backoff.machines[0]

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,15 @@ def load(context: typer.Context, path: str) -> "Model":
     return seqdiv.load(
         path, **{name: context.params[name] for name in options if name in context.params}
     )
+
+
+def load_all(context: typer.Context, paths: Sequence[str]) -> list["Model"]:
+    """Load several models side by side, and each distinct one once."""
+    from seqdiv.parallel import map_chunks
+
+    distinct = list(dict.fromkeys(paths))
+    models = list(map_chunks(load, context, distinct, context.params["threads"]))
+    return [models[distinct.index(path)] for path in paths]
 
 
 @contextmanager

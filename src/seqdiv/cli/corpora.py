@@ -39,7 +39,7 @@ def score(
     """Cross entropy and perplexity on a corpus, with 95% intervals."""
     common.check_picture(plot)
     with common.workers(threads, cluster) as workers:
-        loaded = [common.load(context, path) for path in models]
+        loaded = common.load_all(context, models)
         split = tokens.value if tokens else None
         result = seqdiv.score(
             loaded, corpus, base=base, tokens=split, encoding=encoding, each=each, workers=workers

@@ -1,8 +1,10 @@
 """The `seqdiv` command: its table of commands, and how it ends."""
 
+import ctypes
 import gc
 import io
 import os
+import platform
 import sys
 import threading
 import traceback
@@ -15,6 +17,8 @@ from seqdiv.cli import corpora, measures, models, pair, terminal
 from seqdiv.errors import SeqdivError
 
 _INTERRUPTED, _CLOSED_PIPE = 130, 141
+#: M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
+_MALLOC = {-8: 1, -3: 4 << 20, -1: 32 << 20}
 
 app = typer.Typer(
     add_completion=False,
@@ -62,9 +66,18 @@ def run(arguments: list[str] | None = None) -> int:
     return 1
 
 
+def _tune_memory() -> None:
+    gc.set_threshold(100_000)  # collecting while Numba is imported costs a fifth of the start-up
+    if platform.libc_ver()[0] == "glibc":
+        # By default it keeps freed arrays of up to 32 MB in a heap for each thread, which adds a
+        # third to the peak of a large job.
+        for option, value in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(option, value)
+
+
 def main() -> None:
     """Run the command on a thread of its own, so that Ctrl-C acts even during compiled code."""
-    gc.set_threshold(100_000)  # collecting while Numba is imported costs a fifth of the start-up
+    _tune_memory()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

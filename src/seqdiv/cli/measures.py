@@ -28,8 +28,7 @@ def _answer(context: typer.Context, function: Any, *paths: str) -> Any:
     given = context.params
     options = {name: given[name] for name in _PASSED_ON if name in given}
     with common.workers(given["threads"], given["cluster"]) as workers:
-        models = {path: common.load(context, path) for path in dict.fromkeys(paths)}
-        return function(*(models[path] for path in paths), workers=workers, **options)
+        return function(*common.load_all(context, paths), workers=workers, **options)
 
 
 @app.command()

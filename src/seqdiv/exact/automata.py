@@ -27,7 +27,7 @@ class AutomatonPairs:
         self.to_q = events_of(p.symbols, q.symbols)
         self.pairs = pair_states(p.machine, q.machine, self.to_q, kind == "kl")
         self.graph = self.pairs.graph
-        self.starts = np.arange(len(p.machine.start))
+        self.starts = self.pairs.starts
         self.missing = np.flatnonzero(self.pairs.missing)
         if length is not None:
             self.missing = self.missing[self.paths.depth[self._pair_of(self.missing)] < length]

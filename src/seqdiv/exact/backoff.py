@@ -15,6 +15,7 @@ from seqdiv.exact import inherited
 from seqdiv.exact.reach import Reach, reach
 from seqdiv.exact.terms import Side, event_shares, kl_allowance, likeliest
 from seqdiv.models.backoff import Backoff, spelled_out
+from seqdiv.parallel import Workers
 from seqdiv.results import Explanation, Kind, Measure, SymbolShare
 from seqdiv.solver import EXIT
 from seqdiv.solver import backoff as backoff_solver
@@ -32,6 +33,7 @@ class BackoffPairs:
     states: Callable[[int], tuple[int, int]] = lambda pair: (pair, pair)
     context_lengths: Callable[[], Ints | None] = lambda: None
     extra: Floats | None = None  # nats that each event costs beyond its probability
+    workers: Workers = None
     correction: float | None = None  # the furthest that a live state's raw total was from 1
 
     @cached_property
@@ -86,7 +88,7 @@ class BackoffPairs:
 
     def total(self, local: Floats) -> Total:
         """The expected sum of `local` along a string, up to its first event that Q lacks."""
-        if (total := backoff_solver.total(self._graph, local)) is not None:
+        if (total := backoff_solver.total(self._graph, local, self.workers)) is not None:
             return total
         start = self.backoff.machines[0]
         value, error = solver.totals(self._plain, np.maximum(local, 0)).at(

@@ -35,10 +35,14 @@ class _Index(NamedTuple):
 
 @dataclass(frozen=True)
 class Pairing:
-    """Pairs in breadth-first order. The first ones are the starts, in the order of P's."""
+    """Pairs by their state of P, then breadth first.
+
+    The arcs of one state's pairs then lead into a few short runs, which stay in the cache.
+    """
 
     left: Ints
     right: Ints
+    starts: Ints  # the pair of each initial state of P
     graph: Graph
     local: Floats
     missing: Bools  # the arcs that Q lacks; they are exits of the graph
@@ -61,6 +65,9 @@ def pair_states(p: Machine, q: Machine, to_q: Ints, kl: bool) -> Pairing:
         remedy = "use --estimate"
         limits.check(count, limits.STATE_PAIRS, "pairs of states", remedy)
         limits.check(arcs, limits.PAIR_ARCS, "arcs between pairs of states", remedy)
+    number = np.empty(count, np.int32)
+    _rank(left[:count], offsets(np.bincount(left[:count])), number)
+    _renumber(index, number, left[:count].copy(), right[:count].copy())
     left, right = left[:count], right[:count]
     first = offsets(np.diff(p.first)[left])
     graph = Graph(first, np.empty(arcs, np.int32), np.empty(arcs))
@@ -69,7 +76,7 @@ def pair_states(p: Machine, q: Machine, to_q: Ints, kl: bool) -> Pairing:
     known = np.flatnonzero((to_q >= 0) & (to_q < len(to_p)))
     to_p[to_q[known]] = known
     _link(p, q, to_q, to_p, index, kl, graph.target, graph.weight, local, missing)
-    return Pairing(left, right, graph, local, missing)
+    return Pairing(left, right, number[: len(p.start)].copy(), graph, local, missing)
 
 
 def _index(left: Ints, right: Ints, p_states: int, q_states: int, room: int) -> _Index:
@@ -108,6 +115,23 @@ def _fill(index: _Index, count: int) -> None:
             _home(index, index.left[min(i + 16, count - 1)], index.right[min(i + 16, count - 1)]),
         )
         index.slots[_slot(index, index.left[i], index.right[i])] = i + 1
+
+
+@kernel
+def _rank(keys: Ints, fill: Ints, ranks: Ints) -> None:
+    """The place of each key after a stable sort."""
+    for i in range(len(keys)):
+        ranks[i] = fill[keys[i]]
+        fill[keys[i]] += 1
+
+
+@kernel
+def _renumber(index: _Index, number: Ints, left: Ints, right: Ints) -> None:
+    for i in range(len(number)):
+        index.left[number[i]], index.right[number[i]] = left[i], right[i]
+    for slot in range(len(index.slots)):
+        if index.slots[slot]:
+            index.slots[slot] = number[index.slots[slot] - 1] + 1
 
 
 @kernel

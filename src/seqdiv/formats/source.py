@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import numpy as np
 from xopen import xopen
 
 from seqdiv import limits
@@ -116,7 +117,8 @@ class Source:
             limits.check(size, limits.LINE_LENGTH, "characters in a line", "split it", line)
             if newline or (size and not data):
                 yield Block(line, "".join([*pending, whole, "\n"]))
-                line, size, pending = line + whole.count("\n") + 1, len(rest), []
+                newlines = np.frombuffer(whole.encode(errors="replace"), np.uint8) == ord("\n")
+                line, size, pending = line + int(np.count_nonzero(newlines)) + 1, len(rest), []
             pending.append(rest)
 
 

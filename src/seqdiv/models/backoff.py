@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqdiv import limits
-from seqdiv.arrays import Bools, Floats, Ints, entries, offsets
+from seqdiv.arrays import Bools, Floats, Ints, Singles, entries, frozen, offsets
 from seqdiv.errors import SeqdivError
 from seqdiv.jit import kernel
 from seqdiv.models.machine import Machine, find
@@ -30,7 +30,10 @@ class Backoff:
 
 
 def normalized(raw: Backoff) -> tuple[Backoff, list[Floats]]:
-    """Divide each state by its own total, and give those totals. A total of 0 leaves zeros."""
+    """Divide each state by its own total, and give those totals. A total of 0 leaves zeros.
+
+    This uses up `raw`: its probabilities are divided in place.
+    """
     while True:
         sums = [_Sums(machine, raw.shadow) for machine in raw.machines]
         noisy = np.logical_or.reduce([~(s.noise <= MOST_NOISE) for s in sums])
@@ -79,19 +82,21 @@ class _Sums:
     """Each state's total, its usable back-off weight, and the rounding noise in that total."""
 
     def __init__(self, machine: Machine, shadow: Ints) -> None:
-        self.total, self.alpha, self.noise = (np.zeros(machine.size) for _ in range(3))
+        self.total, self.alpha = np.zeros(machine.size), np.zeros(machine.size)
+        self.noise = np.zeros(machine.size, np.float32)
         support = np.zeros(machine.size, np.int32)
         _sum(machine, shadow, support, self.total, self.alpha, self.noise)
 
     def divided(self, machine: Machine) -> Machine:
-        prob = np.empty(len(machine.prob))
-        _divide(machine, self.total, prob, self.alpha)
+        prob = machine.prob
+        prob.flags.writeable = True
+        _divide(machine._replace(prob=frozen(prob.view())), self.total, prob, self.alpha)
         return machine.replace(prob=prob, alpha=self.alpha)
 
 
 @kernel
 def _sum(
-    m: Machine, shadow: Ints, support: Ints, total: Floats, alpha: Floats, noise: Floats
+    m: Machine, shadow: Ints, support: Ints, total: Floats, alpha: Floats, noise: Singles
 ) -> None:
     for s in range(len(total)):
         b = m.back[s]

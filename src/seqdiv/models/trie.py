@@ -104,35 +104,39 @@ def _without_top(trie: Trie) -> Trie:
 
 def _with_level(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Trie, Ints]:
     """Add longer n-grams, and give the node of each. Repeats share a node."""
-    parent = parent - np.int32(trie.contexts)
-    parents = trie.size - trie.contexts
-    order = np.arange(len(word), dtype=np.int32)
-    for key, keys in ((word, int(trie.first[1])), (parent, parents)):
-        if (np.diff(ranked := key[order]) < 0).any():
-            unsorted, order = order, np.empty_like(order)
-            _distribute(ranked, offsets(np.bincount(key, minlength=keys)), unsorted, order)
-    parent, word = parent[order], word[order]
-    new = np.ones(len(order), bool)
-    new[1:] = (parent[1:] != parent[:-1]) | (word[1:] != word[:-1])
-    nodes = np.empty_like(order)
-    nodes[order] = np.cumsum(new, dtype=np.int32) + np.int32(trie.size - 1)
-    first = offsets(np.bincount(parent[new], minlength=parents))
+    parent, parents = parent - np.int32(trie.contexts), trie.size - trie.contexts
+    first = offsets(np.bincount(parent, minlength=parents))
+    nodes, placed = np.empty(len(word), np.int32), np.empty((len(word), 2), np.int32)
+    if not _distribute(parent, word, suffix, first, first[:-1].copy(), nodes, placed):
+        _, kept, nodes = np.unique(parent.astype(np.int64) << 32 | word, True, True)
+        first = offsets(np.bincount(parent[kept], minlength=parents))
+        placed = np.column_stack([word[kept], suffix[kept]])
     grown = Trie(
         np.append(trie.levels, trie.size + first[-1]),
         np.append(trie.first, trie.first[-1] + first[1:]),
-        np.append(trie.word, word[new]),
-        np.append(trie.suffix, suffix[order[new]]),
+        np.append(trie.word, placed[:, 0]),
+        np.append(trie.suffix, placed[:, 1]),
     )
-    return grown, nodes
+    return grown, nodes.astype(np.int32, copy=False) + np.int32(trie.size)
 
 
 @kernel
-def _distribute(keys: Ints, fill: Ints, items: Ints, out: Ints) -> None:
-    """One pass of a stable counting sort."""
-    for i in range(len(keys)):
-        prefetch(fill, keys[min(i + 16, len(keys) - 1)])
-        out[fill[keys[i]]] = items[i]
-        fill[keys[i]] += 1
+def _distribute(
+    parent: Ints, word: Ints, suffix: Ints, first: Ints, fill: Ints, nodes: Ints, placed: Ints
+) -> bool:
+    """Group n-grams by parent, if each parent's words come in rising order, as toolkits write them."""
+    last = len(parent) - 1
+    for i in range(len(parent)):
+        prefetch(fill, parent[min(i + 24, last)])
+        prefetch(placed, 2 * fill[parent[min(i + 12, last)]])
+        at = fill[parent[i]]
+        fill[parent[i]] += 1
+        nodes[i], placed[at, 0], placed[at, 1] = at, word[i], suffix[i]
+    for row in range(len(fill)):
+        for at in range(first[row] + 1, first[row + 1]):
+            if placed[at - 1, 0] >= placed[at, 0]:
+                return False
+    return True
 
 
 @kernel

@@ -23,11 +23,11 @@ from seqdiv.jit import inlined, kernel, prefetch
 from seqdiv.solver.graph import LOOKAHEAD, Block
 
 #: Sweeps end when the relative half-width of the bracket is below this.
-TARGET = 5e-13
+TARGET = 5e-12
 #: A bracket that no longer narrows is good enough below this.
 ACCEPTABLE = 1e-10
 #: The share of each value that a sweep keeps, which breaks up periodic chains.
-DAMPING = 1 / 8
+DAMPING = 1 / 16
 _WINDOW = 32
 _U, _W, _Z, _X = range(4)
 
@@ -117,9 +117,9 @@ def _seed(
 def _sweep(block: Block, scale: Floats, cell: Floats) -> tuple[float, float, float]:
     """One sweep. Return the least and greatest u/w, and the least x/z."""
     low, high, gathered = np.inf, 0.0, np.inf
-    for s in range(len(scale)):
+    for s in range(np.uint64(len(scale))):
         u = w = z = 0.0
-        for a in range(np.uint64(block.first[s]), np.uint64(block.first[s + 1])):
+        for a in range(np.uint64(block.first[s]), np.uint64(block.first[s + np.uint64(1)])):
             prefetch(cell, 4 * block.target[a + np.uint64(LOOKAHEAD)])
             t, weight = block.target[a], block.weight[a]
             u, w, z = u + weight * cell[t, _U], w + weight * cell[t, _W], z + weight * cell[t, _Z]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.arrays import Bools, Floats, Ints, frozen, offsets, row_of
-from seqdiv.jit import kernel
+from seqdiv.jit import kernel, prefetch
 
 #: The target of an arc that leaves the graph.
 EXIT = -1
@@ -160,6 +160,9 @@ def _tarjan(arcs: Arcs, label: Ints, work: Ints) -> None:
                 top, height = top + 1, height + 1
                 path[top], cursor[top] = child, arcs.first[child]
                 low[child] = label[child] = height
+                for b in range(arcs.first[child], arcs.first[child + 1]):
+                    prefetch(low, arcs.target[b])
+                    prefetch(arcs.first, arcs.target[b])
                 continue
             top -= 1
             if low[node] == label[node]:

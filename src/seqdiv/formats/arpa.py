@@ -85,9 +85,11 @@ def _sections(source: Source) -> Iterator[tuple[int, Block]]:
     for line, text in source.blocks():
         done = 0
         for mark in _MARK.finditer(text) if "\\" in text else ():
+            name = mark[1].lower()
+            if section == _PREAMBLE and name != "data\\":  # CMU's preamble quotes the headings
+                continue
             yield section, Block(line, text[done : mark.start()])
             line += text.count("\n", done, mark.start())
-            name = mark[1].lower()
             section = _DATA if name[0] == "d" else _AFTER_END if name[0] == "e" else int(name[:-7])
             yield section, Block(line, "")
             line, done = line + 1, mark.end()
@@ -189,6 +191,7 @@ def _model(levels: list[_Entries], words: list[str], repairs: list[str], name: s
         )
     trie, nodes = trie_of(len(words), [level.words for level in levels])
     prob, weight = np.full(trie.size, np.nan), np.ones(trie.contexts)
+    weight[0] = 0.0  # the empty context has nothing to back off to
     for level, placed in zip(levels, nodes, strict=True):
         prob[placed] = level.prob
         if len(placed) and placed[0] < trie.contexts:

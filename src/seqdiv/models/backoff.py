@@ -73,7 +73,7 @@ def spelled_out(backoff: Backoff, states: Bools) -> Backoff:
         _spell(machine, linked, chosen, first, target, prob)
         alpha = np.where(states, 0.0, machine.alpha)
         machines.append(
-            machine.replace(first=first, event=event, target=target, prob=prob, alpha=alpha)
+            machine.replace(first=first, event=event, target=target.view(), prob=prob, alpha=alpha)
         )
     return Backoff(tuple(machines), shadow, backoff.events, backoff.noise)
 

@@ -1,0 +1,71 @@
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parents[1]
+
+# Kernels run with bounds checks here, so they need a cache of their own. Its name changes with the
+# files of the helpers that kernels elsewhere inline, which Numba's own check would miss.
+_helpers = ("jit", "models/machine", "exact/terms", "pair/assignment", "pair/lanes", "pair/scan")
+_digest = hashlib.sha256(b"".join((ROOT / f"src/seqdiv/{h}.py").read_bytes() for h in _helpers))
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _digest.hexdigest()[:12])
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real models and names, which is not part of the project."""
+    folder = Path(os.environ.get("SEQDIV_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("no folder of reference data; set SEQDIV_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+class Outcome:
+    def __init__(self, status, out, err):
+        self.status, self.out, self.err = status, out, err
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command in this process."""
+    from seqdiv.cli.main import run
+
+    def command(*arguments):
+        capsys.readouterr()
+        return Outcome(run(list(map(str, arguments))), *capsys.readouterr())
+
+    return command

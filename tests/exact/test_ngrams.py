@@ -1,0 +1,154 @@
+import math
+
+import numpy as np
+import pytest
+
+import seqdiv
+from seqdiv import SeqdivError, limits
+from seqdiv.solver import backoff
+from tests.oracles.automata import random_automaton
+from tests.oracles.ngrams import arpa_text, expanded, random_model
+
+pytestmark = pytest.mark.filterwarnings("ignore:divided each context")
+
+
+@pytest.fixture
+def both(write):
+    """A random model, loaded and as the plain automaton that it stands for."""
+
+    def both(rng, order, **options):
+        while True:
+            model = random_model(rng, order, **options)
+            try:
+                if not (plain := expanded(model)).is_process:
+                    return (
+                        seqdiv.load(write(f"{rng.random()}.arpa", arpa_text(model))),
+                        plain,
+                        model,
+                    )
+            except (ZeroDivisionError, SeqdivError):
+                continue
+
+    return both
+
+
+def assert_same(result, truth):
+    assert result.method == "exact"
+    assert result.mean_length == pytest.approx(truth.mean_length, rel=1e-9)
+    if math.isinf(truth.value):
+        assert result.value == math.inf
+        assert result.missing_mass == pytest.approx(truth.missing_mass, rel=1e-9)
+        assert len(result.witness) == len(truth.witness)
+        assert dict(result.missing_words) == pytest.approx(dict(truth.missing_words), rel=1e-8)
+    else:
+        assert (
+            abs(result.value - truth.value) <= result.error + truth.error < 1e-8 * (1 + truth.value)
+        )
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_against_expanded_automata(both, seed):
+    rng = np.random.default_rng(seed)
+    p, plain_p, _ = both(rng, rng.integers(1, 5), zeros=0.2 * (seed % 2))
+    q, plain_q, _ = both(
+        rng,
+        rng.integers(1, 5),
+        zeros=0.1 * (seed % 4 == 1),
+        words=("cba", "abcd", "ab", "abc", "abc")[seed % 5],
+    )
+    assert_same(seqdiv.entropy(p), seqdiv.entropy(plain_p))
+    for measure in (seqdiv.kl, seqdiv.cross_entropy):
+        truth = measure(plain_p, plain_q)
+        for pair in (p, q), (plain_p, q), (p, plain_q):
+            assert_same(result := measure(*pair, explain=True), truth)
+            assert result.explanation.shares.sum() == pytest.approx(
+                truth.missing_mass or truth.value, rel=1e-8
+            )
+            top = result.explanation[0]
+            assert sum(symbol.share for symbol in top.symbols) == pytest.approx(top.share, rel=1e-8)
+            if result.witness is not None:
+                assert (
+                    plain_p.probability(result.witness) > 0 == plain_q.probability(result.witness)
+                )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_huge_back_off_weights(both, seed):
+    rng = np.random.default_rng(seed)
+    (p, plain_p, _), (q, plain_q, _) = (
+        both(rng, 3, huge=True),
+        both(rng, 2 + seed % 2, huge=seed < 4),
+    )
+    assert_same(seqdiv.kl(p, q), seqdiv.kl(plain_p, plain_q))
+    assert_same(seqdiv.kl(plain_q, p), seqdiv.kl(plain_q, plain_p))
+    assert_same(seqdiv.kl(p, plain_q), seqdiv.kl(plain_p, plain_q))
+
+
+def test_the_general_solver_takes_over_from_a_stalled_bracket(both, monkeypatch):
+    rng = np.random.default_rng(1)
+    (p, plain_p, _), (q, plain_q, _) = both(rng, 3), both(rng, 2)
+    monkeypatch.setattr(backoff, "narrow", lambda sweep, target: (math.inf, 1))
+    assert_same(seqdiv.kl(p, q, explain=True), seqdiv.kl(plain_p, plain_q))
+
+
+def test_sweeps_in_spans_change_no_digit(both, monkeypatch):
+    p, q = (both(np.random.default_rng(seed), 4)[0] for seed in (1, 2))
+    whole = seqdiv.kl(p, q).value
+    monkeypatch.setattr(backoff, "_ARCS_PER_SPAN", 7)
+    assert seqdiv.kl(p, q, workers=3).value == whole
+
+
+def test_an_ambiguous_automaton_against_an_ngram_model(both):
+    rng = np.random.default_rng(0)
+    p, (q, plain_q, _) = random_automaton(rng, branches=2), both(rng, 3)
+    assert_same(seqdiv.cross_entropy(p, q), seqdiv.cross_entropy(p, plain_q))
+    ours, theirs = seqdiv.kl(p, q, samples=300), seqdiv.kl(p, plain_q, samples=300)
+    assert (ours.method, ours.value) == ("estimate", pytest.approx(theirs.value))
+
+
+def test_estimates_and_samples(both, monkeypatch):
+    rng = np.random.default_rng(5)
+    (p, plain_p, _), (q, plain_q, _) = both(rng, 3, zeros=0.1), both(rng, 2)
+    truth, estimates = seqdiv.kl(p, q).value, [seqdiv.kl(p, q, estimate=True)]
+    monkeypatch.setattr(limits, "STATE_PAIRS", 10)
+    estimates.append(seqdiv.kl(p, plain_q))
+    for estimate in estimates:
+        assert estimate.method == "estimate"
+        assert abs(estimate.value - truth) < 1.5 * estimate.error
+    strings = seqdiv.sample(p, 20_000)
+    for string in sorted({s for s in strings if len(s) < 3}):
+        prob = plain_p.probability(string)
+        assert abs(strings.count(string) - 20_000 * prob) < 4.5 * math.sqrt(20_000 * prob)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_shared_vocabulary(both, seed):
+    rng = np.random.default_rng(seed)
+    (p, plain_p, raw_p), (q, _, raw_q) = both(rng, 3, words="abc"), both(rng, 2, words="bcde")
+    assert "--vocabulary shared" in seqdiv.kl(p, q).notes[0]
+    result = seqdiv.kl(p, q, vocabulary="shared")
+    assert_same(result, seqdiv.kl(expanded(raw_p, "bc"), expanded(raw_q, "bc")))
+    assert [loss.words for loss in result.lost] == [1, 2]
+    assert result.lost[0].mass == pytest.approx(
+        seqdiv.kl(plain_p, expanded(raw_p, "bc")).missing_mass
+    )
+    with pytest.raises(SeqdivError, match="--vocabulary shared"):
+        seqdiv.kl(p, q, smooth=0.01)
+
+
+def test_a_model_does_not_diverge_from_its_copy(examples):
+    result = seqdiv.kl(examples / "full.arpa", examples / "full.arpa", explain=True)
+    assert result.value == 0
+    assert result.explanation.by_context_length == [0, 0]
+
+
+@pytest.mark.parametrize("after_a", [{}, {("a", "a"): (0.0, 0.0)}])
+def test_a_context_that_never_ends_is_named(write, after_a):
+    model = {
+        ("<s>",): (-99.0, 0.0),
+        ("</s>",): (-0.3, 0.0),
+        ("a",): (-0.3, -99.0),
+        ("<s>", "a"): (-0.3, 0.0),
+    }
+    with pytest.raises(SeqdivError, match="no sentence can end after the context 'a'"):
+        seqdiv.entropy(write("m.arpa", arpa_text(model | after_a)))

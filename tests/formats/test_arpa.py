@@ -1,0 +1,108 @@
+import math
+
+import numpy as np
+import pytest
+
+import seqdiv
+from seqdiv import SeqdivError, SeqdivWarning
+from seqdiv.formats import source
+from seqdiv.formats.tokens import Lexicon, Tokens
+from tests.oracles.ngrams import arpa_text, random_model, raw
+from tests.oracles.samples import MODELS
+
+TEXT = MODELS["arpa"]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_scores_follow_the_back_off_rule(write, monkeypatch, seed):
+    rng, words = (
+        np.random.default_rng(seed),
+        ["a", "-1.5", "no\u00a0break", "<unk>"][: 4 - seed % 2 * 2],
+    )
+    model = random_model(rng, order := 1 + seed % 8 if seed % 2 else 1 + seed % 5, words, zeros=0.1)
+    model = {gram: model[gram] for gram in sorted(model, key=lambda gram: rng.random())}
+    monkeypatch.setattr(source, "_BLOCK_BYTES", 200)
+    loaded = seqdiv.load(write("m.arpa", arpa_text(model)))
+    for _ in range(30):
+        tokens = ["<s>", *rng.choice(words, rng.integers(10)), "</s>"]
+        steps = [
+            raw(model, tuple(tokens[max(0, i - order + 1) : i]), tokens[i], -math.inf)
+            for i in range(1, len(tokens))
+        ]
+        if min(steps) > 1e-300:
+            assert loaded.log_probability(tokens[1:-1]) == pytest.approx(
+                np.log(steps).sum(), rel=1e-12
+            )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Data starts at \\data\\\n\\1-grams:\nsome words\n" + TEXT,
+        TEXT.replace("ngram 1=", "ngram  1=     ").replace("\t", "  ").replace("\n\n", "\n"),
+        "\ufeff" + TEXT.replace("\n", " \r\n\r\n"),
+        TEXT.replace("<unk>", "<UNK>").replace("-99\t", "0\t"),
+        TEXT.replace("-99\t", "-inf\t")
+        .replace("the cat", "the cat\t-0.5")
+        .replace("-1.0000000", "-1E0"),
+    ],
+)
+def test_dialects(write, examples, text):
+    model, clean = seqdiv.load(write("m", text)), seqdiv.load(examples / "full.arpa")
+    assert model.probability("the cat flies") == clean.probability("the cat flies")
+    assert seqdiv.kl(model, clean).value == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TEXT.replace("2=7", "2=5"), "promises 5 2-grams but there are 7"),
+        (TEXT.replace("\\end\\", ""), "no .end. line"),
+        (TEXT.replace("-0.0969100", "0.5"), "line 15: a log-probability is positive"),
+    ],
+)
+def test_warnings(write, text, message):
+    with pytest.warns(SeqdivWarning, match=message):
+        assert seqdiv.load(write("m", text)).counts == (7, 7)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TEXT[: TEXT.index("cat sleeps")].rpartition("\n")[0], "line 17: the file is truncated"),
+        (TEXT.replace("the cat", "the"), "line 16: .* is not a log-probability, 2 words"),
+        (TEXT.replace("-0.0969100", "nan"), "line 15: .* not a usable base-10 logarithm"),
+        (TEXT.replace("the dog", "the cat"), "line 17: the n-gram 'the cat' is listed twice"),
+        (TEXT.replace("2=7", "2=99999999999999"), "line 3: more than 500,000,000 n-grams"),
+        (TEXT.replace("\\2-grams", "\\3-grams"), r"line 14: expected \\2-grams:"),
+        (TEXT.replace("</s>", "."), "never predicts </s>"),
+        ("mmap lm http://kheafield.com/code format version 5\n\0", "KenLM binary"),
+    ],
+)
+def test_errors(write, text, message):
+    with pytest.raises(SeqdivError, match=message):
+        seqdiv.load(write("m.arpa", text))
+
+
+def test_compiled_numbers_agree_with_pythons():
+    rng = np.random.default_rng(0)
+    texts = [
+        f"{x:{form}}"
+        for x in rng.normal(size=200) * 10.0 ** rng.integers(-9, 3, 200)
+        for form in (".7g", ".8f", ".3e")
+    ]
+    texts += ["-0", ".5", "5.", "+1", "-inf", "1e400", "12345678901234567890"]
+    tokens = Tokens.split(" ".join([*texts, "-", ".", "1.2.3", "1_0", "1e-x1", "\n"]))
+    values = tokens.numbers(np.arange(len(tokens.start)))
+    assert values[: len(texts)].tolist() == list(map(float, texts))
+    assert np.isnan(values[len(texts) :]).all()
+
+
+def test_the_lexicon_agrees_with_a_dictionary():
+    rng = np.random.default_rng(0)
+    words = list(
+        dict.fromkeys("".join(rng.choice(list("abя"), rng.integers(1, 14))) for _ in range(4000))
+    )
+    known = {word: i for i, word in enumerate(words[::2])}
+    ids = Lexicon(list(known)).ids(Tokens.split("\t".join(words) + "\n"), np.arange(len(words)))
+    assert ids.tolist() == [known.get(word, -1) for word in words]

@@ -1,0 +1,125 @@
+import openpyxl
+import pytest
+
+import seqdiv
+from seqdiv import SeqdivError, SeqdivWarning
+from seqdiv.formats.names import read_names, read_pairs
+
+PAIRS = [("ivan", "иван"), ("anna, jr", "анна"), ("oleg", "олег")]
+TSV = "".join(f"{s}\t{t}\n" for s, t in PAIRS)
+
+
+def workbook(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "X,a,b,c\np,0.5,0.3,0.2\nq,0.1,0.1,0.8\n",
+        "\ufeffTable 1;;;\r\n;;;\r\nX;a;b;c\r\nP;0,5;0,3;0,2\r\n\r\nq;0,1;0,1;0,8\r\nSource: none\r\n",
+        "sep=;\noutcome;q;p\na;1;5\nb;1;3\nc;8;2\nTotal;10;10\n",
+        'My table\n\n,p,q\na,"0,5",1\nb,"0,3",0\nc,"0,2",0\n',
+        "X\ta\tb\tc\np\t50%\t30 %\t1/5\n",
+        "X, a, b, c, d,\np, 50.0, 30.0, 20.0, ,\n",
+    ],
+)
+def test_distributions_as_people_save_them(write, text):
+    model = seqdiv.load(f"{write('t.csv', text)}:p")
+    assert {symbol: prob for _, symbol, _, prob in model.rules()} == pytest.approx(
+        {"a": 0.5, "b": 0.3, "c": 0.2}
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "outcomes"),
+    [
+        ("0.25,0.75\n", "01"),
+        ("0.25\n0.75\n", "01"),
+        ("face,p\n1,0.25\n2,0.75\n", "12"),
+        ("x,5,7\np,0.25,0.75\n", "57"),
+        ("h,t\n1,3\n", "ht"),
+        ("h,1\nt,3\n", "ht"),
+    ],
+)
+def test_a_lone_distribution_needs_no_name(write, text, outcomes):
+    model = seqdiv.load(write("t.csv", text))
+    assert [model.probability(outcome) for outcome in outcomes] == [0.25, 0.75]
+
+
+def test_chains_match_columns_to_rows_by_name(tmp_path, write, examples):
+    sheet = workbook(
+        tmp_path / "t.xlsx",
+        [["Weather"], [], [None, "Rain", "Sun"], ["sun", 1, 9], ["rain", 0.5, 0.5]],
+    )
+    assert seqdiv.kl(sheet, examples / "weather.csv", length=2).value < 1e-25
+    assert seqdiv.load(write("t.csv", ",0,1\n0,0,1\n1,1,0\n")).probability("010") == 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        ("X,a,b\np,.5,.5\nq,.1,.9\n", "", r"several distributions.*rows \(p, q\)"),
+        ("X,a,b\np,.5,.5\n", ":r", "has no 'r'"),
+        ("X,a,b\np,.5,.5\nq,.1,.6\n", ":q", "line 3: .* sum to 0.7"),
+        ("X,a,b\na,.5,.5\nb,.1,.6\n", "", "line 3: .* sum to 0.7"),
+        ("X,a,b,c\np,.5,.5,n/a\n", ":p", "line 2: 'n/a' is not a probability"),
+        ("X,a,a\np,.5,.5\n", ":p", "'a' needs a name of its own"),
+        ("X,a,b\np,0,5,0,5\n", ":p", "line 2: .* decimal commas"),
+    ],
+)
+def test_bad_tables(write, text, name, message):
+    with pytest.raises(SeqdivError, match=message):
+        seqdiv.load(f"{write('t.csv', text)}{name}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TSV,
+        "\ufeffEnglish\tRussian\r\n" + TSV.replace("\n", "\r\n\t\r\n"),
+        "People of note\n\n" + TSV,
+        "People;\n;\nLatin;Cyrillic\n" + TSV.replace("\t", ";"),
+        'ivan,иван\n"anna, jr",анна\noleg, олег',
+        'id,Target,Source\n1,иван,ivan\n2,анна,"anna, jr"\n3,олег,oleg\n',
+        "".join(f"n{i}\t{s}\t{t}\n" for i, (s, t) in enumerate(PAIRS)),
+    ],
+)
+def test_pairs_as_people_save_them(write, text):
+    pairs = read_pairs(write("pairs.csv", text))
+    assert list(zip(pairs.sources, pairs.targets, strict=True)) == PAIRS
+
+
+def test_pairs_in_a_workbook_by_column(tmp_path):
+    path = workbook(
+        tmp_path / "p.xlsx", [["Staff"], ["ru", "city", "en"], *([t, "Omsk", s] for s, t in PAIRS)]
+    )
+    with pytest.raises(SeqdivError, match="--source and --target from ru, city, en"):
+        read_pairs(path)
+    for columns in ("EN", "ru"), (3, 1):
+        assert read_pairs(path, *columns)[:3] == ([3, 4, 5], *map(list, zip(*PAIRS, strict=True)))
+
+
+@pytest.mark.parametrize("row", ["lonely\n", "a\tb\tc\n"])
+def test_an_unusable_row_is_named(write, row):
+    with pytest.raises(SeqdivError, match="line 4: this row has"):
+        read_pairs(write("p.tsv", TSV + row + TSV))
+
+
+def test_an_empty_cell_is_the_empty_string(write):
+    with pytest.warns(SeqdivWarning, match="line 1: an empty cell"):
+        assert read_pairs(write("p.tsv", "ah\t\n" + TSV)).targets[0] == ""
+
+
+def test_lists_keep_commas_and_quotes(write):
+    names = ['"Buzz" Aldrin', "Jefferson, Thomas", "Mann, Thomas"]
+    assert read_names(write("n.txt", "\n\n".join(names)), None, "", None, "utf-8") == (names, {})
+    table = write("n.csv", 'Ref,Full name,City\nA1,"Mann, Thomas",Lübeck\n')
+    assert read_names(table, None, "", None, "utf-8") == (
+        ["Mann, Thomas"],
+        {"Ref": ["A1"], "City": ["Lübeck"]},
+    )

@@ -1,0 +1,83 @@
+"""Runs every `console` and `pycon` block of the manual, and every example."""
+
+import doctest
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (tmp_path / "docs").mkdir()
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+def steady(text):
+    """Without the digits that may differ between processors."""
+    return re.sub(r"(\.\d{8})\d+", r"\1", re.sub(r"error \d\.\de-\d+", "error", text))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_commands(page, command):
+    for block in blocks(page, "console"):
+        for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", block, re.MULTILINE):
+            program, *arguments = shlex.split(line)
+            result = command(*arguments) if program == "seqdiv" else None
+            printed = (
+                result.out + result.err if result else Path(*arguments).read_text("utf-8")
+            )  # cat
+            assert doctest.OutputChecker().check_output(steady(shown), steady(printed), FLAGS), (
+                f"$ {line}\n{printed}"
+            )
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "pycon")], ids=lambda page: page.name
+)
+def test_python(page):
+    test = doctest.DocTestParser().get_doctest(
+        "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
+    )
+    assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
+
+
+def test_links():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("learn_with_aalpy", r"infinite \(exact\).*KL divergence: \d\.\d+ bits per string \(exact"),
+        ("own_model", r"KL divergence: 0\.0\d+ ± .*LastSymbolSoftmax"),
+        (
+            "place_names",
+            r"forward .* best\nviterbi .*By log-odds, the right name is first of \d+ for [89]\d of 100",
+        ),
+    ],
+)
+def test_examples(name, expected, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [name])
+    runpy.run_path(f"examples/{name}.py")
+    assert re.search(expected, capsys.readouterr().out, re.DOTALL)

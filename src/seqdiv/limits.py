@@ -17,6 +17,8 @@ EXPANSION = 1_000_000
 LINE_LENGTH = 50_000_000
 #: Characters in a file that is read whole: every model but ARPA, and every table.
 FILE_LENGTH = 250_000_000
+#: Rows × columns of a worksheet, up to its last cell.
+WORKSHEET_CELLS = 20_000_000
 #: Nesting of a JSON file.
 JSON_DEPTH = 100
 #: N-grams in an ARPA file.

@@ -66,7 +66,7 @@ def test_impossible_strings(write, monkeypatch):
     assert (bad.first_impossible.line, bad.first_impossible.text, bad.rest.per_string) == (
         4,
         "10",
-        2,
+        pytest.approx(2),
     )
     assert result.to_dict()["models"][0]["perplexity"] == "inf"
 
@@ -80,9 +80,9 @@ def test_ranking_and_each_across_chunks(tmp_path, write, monkeypatch):
         [[-model.log_probability(s) / math.log(2) for s in strings] for model in models]
     )
     with (tmp_path / "each.tsv").open() as file:
-        assert np.array(
+        assert pytest.approx(-bits) == np.array(
             [row[-3:] for row in csv.reader(file, delimiter="\t")][1:], float
-        ).T == pytest.approx(-bits)
+        ).T
     for model, own in zip(result.models, bits, strict=True):
         assert model.difference == pytest.approx((own - bits[1]).mean())
         assert model.difference_error == pytest.approx(

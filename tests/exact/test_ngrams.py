@@ -39,7 +39,8 @@ def assert_same(result, truth):
         assert result.value == math.inf
         assert result.missing_mass == pytest.approx(truth.missing_mass, rel=1e-9)
         assert len(result.witness) == len(truth.witness)
-        assert dict(result.missing_words) == pytest.approx(dict(truth.missing_words), rel=1e-8)
+        for word, mass in result.missing_words:
+            assert mass == pytest.approx(dict(truth.missing_words)[word], rel=1e-8)
     else:
         assert (
             abs(result.value - truth.value) <= result.error + truth.error < 1e-8 * (1 + truth.value)
@@ -125,7 +126,9 @@ def test_estimates_and_samples(both, monkeypatch):
 def test_a_shared_vocabulary(both, seed):
     rng = np.random.default_rng(seed)
     (p, plain_p, raw_p), (q, _, raw_q) = both(rng, 3, words="abc"), both(rng, 2, words="bcde")
-    assert "--vocabulary shared" in seqdiv.kl(p, q).notes[0]
+    infinite = seqdiv.kl(p, q)
+    assert infinite.missing_words == (("a", pytest.approx(infinite.missing_mass)),)
+    assert "--vocabulary shared" in infinite.notes[0]
     result = seqdiv.kl(p, q, vocabulary="shared")
     assert_same(result, seqdiv.kl(expanded(raw_p, "bc"), expanded(raw_q, "bc")))
     assert [loss.words for loss in result.lost] == [1, 2]

@@ -51,6 +51,7 @@ def test_we_read_nltks_grammars():
     assert model.probability(sentence) == pytest.approx(tree.prob())
 
 
+@pytest.mark.filterwarnings("ignore:.*rescaled")
 @pytest.mark.parametrize("seed", range(4))
 def test_openfst_both_ways(tmp_path, write, seed):
     fst = pytest.importorskip("pywrapfst")
@@ -69,7 +70,8 @@ def test_openfst_both_ways(tmp_path, write, seed):
         )
         paths = fst.compose(line, theirs.arcsort())
         cost = float(fst.shortestdistance(paths, delta=1e-15, reverse=True)[paths.start()])
-        assert math.exp(-cost) == pytest.approx(truth, rel=1e-6)  # OpenFst prints nine digits
+        assert math.exp(-cost) == pytest.approx(truth, rel=1e-6)
+    # OpenFst prints weights to six digits.
     for text in (
         theirs.print(),
         theirs.print(acceptor=True),
@@ -77,7 +79,7 @@ def test_openfst_both_ways(tmp_path, write, seed):
     ):
         assert language(
             seqdiv.load(write("back.txt", text), symbols=f"{path}.syms"), 3
-        ) == pytest.approx(language(model, 3))
+        ) == pytest.approx(language(model, 3), rel=5e-5)
 
 
 def test_aalpy_object_and_file(tmp_path):

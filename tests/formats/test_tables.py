@@ -123,3 +123,11 @@ def test_lists_keep_commas_and_quotes(write):
         ["Mann, Thomas"],
         {"Ref": ["A1"], "City": ["Lübeck"]},
     )
+
+
+def test_a_stray_cell_far_away_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "p.xlsx")
+    with pytest.raises(seqdiv.LimitError, match="stray cells"):
+        read_pairs(tmp_path / "p.xlsx")

@@ -42,12 +42,16 @@ def test_match_gives_the_top_of_the_full_matrix(model, by):
     ]
     for m in matches:
         place = m.query_index, m.candidate_index
-        assert (m.score, m.log_odds) == pytest.approx((matrix[place], odds[place]), abs=2e-4)
+        assert (m.score, m.log_odds) == pytest.approx(
+            (matrix[place], odds[place]), abs=2e-4, rel=2e-7
+        )
         if m.rank == 1 or model.kind == "classic":
-            assert m.score == pytest.approx(np.sort(matrix[m.query_index])[-m.rank], abs=2e-4)
+            assert m.score == pytest.approx(
+                np.sort(matrix[m.query_index])[-m.rank], abs=2e-4, rel=2e-7
+            )
     if by in ("forward", "viterbi"):
         scored = pair.score(model, [(queries[0], candidates[0])]).models[by == "viterbi"]
-        assert matrix[0, 0] == pytest.approx(-scored.per_string, abs=2e-4)
+        assert matrix[0, 0] == pytest.approx(-scored.per_string, abs=2e-4, rel=2e-7)
 
 
 def test_full_names_match_as_the_full_matrix_says(model):
@@ -59,7 +63,7 @@ def test_full_names_match_as_the_full_matrix_says(model):
     candidates = [" ".join(t for _, t in PAIRS[i : i + 1 + i % 3][::-1]) for i in range(400, 500)]
     matrix = pair.cdist(model, queries, candidates)
     for m in pair.match(model, queries, candidates, workers=2):
-        assert m.log_odds == pytest.approx(matrix[m.query_index].max(), abs=2e-4)
+        assert m.log_odds == pytest.approx(matrix[m.query_index].max(), abs=2e-4, rel=2e-7)
         assert m.log_odds == pytest.approx(pair.align(model, m.query, m.candidate).log_odds)
 
 

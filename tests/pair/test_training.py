@@ -60,7 +60,8 @@ def test_training_is_repeatable_and_saves_whole(tmp_path):
 
 
 def test_version_1_of_our_format_opens():
-    model = seqdiv.load(Path(__file__).parents[1] / "saved/pair-hmm-v1.json")
+    with pytest.warns(SeqdivWarning, match="not calibrated"):
+        model = seqdiv.load(Path(__file__).parents[1] / "saved/pair-hmm-v1.json")
     truth = sum(prob for _, prob in alignments(model.context, [2, 3], [3]))
     assert pair.score(model, [("ab", "y")]).models[0].per_string == pytest.approx(-math.log2(truth))
     assert (model.kind, model.calibration, model.training.pairs) == ("context", (0.6, 0.0), 4)

@@ -54,7 +54,7 @@ def pair_states(p: Machine, q: Machine, to_q: Ints, kl: bool) -> Pairing:
     `to_q` turns P's events into Q's. If `q` is `p`, each initial state pairs with itself.
     """
     left, right = p.start, p.start if q is p else np.repeat(q.start, len(p.start))
-    count, done, arcs, room = len(left), 0, 0, 1 << 16
+    count, done, arcs, room = len(left), 0, int(np.diff(p.first)[left].sum()), 1 << 16
     while done < count:
         room = min(4 * room, limits.STATE_PAIRS + 1) + len(left) * (not done)
         index = _index(
@@ -155,9 +155,9 @@ def _discover(
                 slot = _slot(index, p.target[a], q.target[b])
                 if not index.slots[slot]:
                     index.left[count], index.right[count] = p.target[a], q.target[b]
-                    count += 1
+                    count, arcs = count + 1, arcs + p.first[p.target[a] + 1] - p.first[p.target[a]]
                     index.slots[slot] = count
-        done, arcs = done + 1, arcs + p.first[s + 1] - p.first[s]
+        done += 1
     return done, count, arcs
 
 

@@ -3,9 +3,12 @@
 import csv
 import io
 import re
+import zlib
 from collections import Counter
+from functools import reduce
 from itertools import islice
 from typing import Any, NamedTuple
+from zipfile import BadZipFile, ZipFile
 
 from seqdiv import limits
 from seqdiv.errors import SeqdivError, warn
@@ -68,20 +71,17 @@ def _split(text: str, separator: str, quoting: Any) -> Sheet:
 
 def _workbook(source: Source) -> Sheet:
     """The first worksheet that has any cells."""
-    from zipfile import BadZipFile, ZipFile
-
     from python_calamine import CalamineError, CalamineWorkbook
 
     content = io.BytesIO(source.content())
     try:
         if content.getvalue().startswith(b"PK"):
-            unpacked = sum(member.file_size for member in ZipFile(content).infolist())
-            limits.check(unpacked, limits.FILE_LENGTH, "bytes in this workbook", "save it as CSV")
+            _check_archive(ZipFile(content))
             content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
         filled = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
         table = filled[0].to_python() if filled else []
-    except (CalamineError, BadZipFile, NotImplementedError, UnicodeError) as error:
+    except (CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         raise SeqdivError(
             f"cannot read this as a workbook ({error}); save it as .xlsx or CSV"
         ) from None
@@ -94,6 +94,24 @@ def _workbook(source: Source) -> Sheet:
     return Sheet(
         [line for line, row in numbered if any(row)], [row for _, row in numbered if any(row)]
     )
+
+
+def _check_archive(archive: ZipFile) -> None:
+    """The reader takes memory for every cell up to the last, so one stray cell could exhaust it."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    limits.check(unpacked, limits.FILE_LENGTH, "bytes in this workbook", "save it as CSV")
+    for name in archive.namelist():
+        if "worksheets/" in name:
+            sheet = archive.read(name)
+            rows = max(
+                (int(m[1]) for m in re.finditer(rb'\br="[A-Za-z]*(\d{1,99})', sheet)), default=0
+            )
+            letters = {m[1] for m in re.finditer(rb'\br="([A-Za-z]{1,99})', sheet)}
+            columns = max(
+                (reduce(lambda n, c: 26 * n + c % 32, word, 0) for word in letters), default=1
+            )
+            remedy = "delete any stray cells, or save it as CSV"
+            limits.check(rows * columns, limits.WORKSHEET_CELLS, "cells in a worksheet", remedy)
 
 
 def _cell(value: object) -> str:

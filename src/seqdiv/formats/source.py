@@ -58,8 +58,13 @@ class Source:
 
     @cached_property
     def head(self) -> str:
-        """The first block of text, which is empty only if the file is."""
-        return next(self._blocks, Block(1, "")).text
+        """The first lines, enough to tell a format by. It is blank only if the file is."""
+        text = ""
+        for block in self._blocks:
+            self._check_size(len(text := text + block.text))
+            if len(text) >= _BLOCK_BYTES // 8 and not block.text.isspace():
+                break
+        return text
 
     def blocks(self) -> Iterator[Block]:
         return chain([Block(1, self.head)] * bool(self.head), self._blocks)

@@ -1,0 +1,37 @@
+"""Run the benchmarks, and print the tables of docs/performance.md."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import automata, corpora, names, ngrams
+from benchmarks.harness import Places
+
+#: Each group, and the folder that it needs.
+GROUPS = {
+    "start": (automata.start, "scratch"),
+    "automata": (automata.kl, "scratch"),
+    "solver": (automata.hard_cases, "scratch"),
+    "corpora": (corpora.scoring, "scratch"),
+    "ngrams": (ngrams.kl_and_scoring, "arpa"),
+    "matching": (names.speed, "data"),
+    "accuracy": (names.accuracy, "data"),
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("groups", nargs="*", help=f"some of: {', '.join(GROUPS)}; by default, all")
+parser.add_argument("--data", type=Path, help="the folder that holds names/en-ru and its like")
+parser.add_argument("--arpa", type=Path, help="the folder that holds gcide.3.arpa and its like")
+arguments = parser.parse_args()
+
+with tempfile.TemporaryDirectory() as scratch:
+    places = Places(Path(scratch), arguments.data, arguments.arpa)
+    for name in arguments.groups or GROUPS:
+        function, folder = GROUPS[name]
+        if getattr(places, folder) is None:
+            print(f"Skipped {name}, which needs --{folder}.\n")
+            continue
+        print(f"| {name.capitalize()} | seqdiv | Peer | Ratio |\n|---|---|---|---|")
+        for row in function(places):
+            print(f"| {' | '.join(row)} |", flush=True)
+        print()

@@ -14,11 +14,9 @@ def scoring(places):
     peer.emissionprob_ = rng.dirichlet(np.ones(10), 50)
     strings = [rng.integers(10, size=length) for length in rng.integers(5, 16, 100_000)]
     corpus.write_text("".join("".join(map(str, string)) + "\n" for string in strings))
-    symbols, lengths, model = (
-        np.concatenate(strings)[:, None],
-        list(map(len, strings)),
-        seqdiv.as_model(peer),
-    )
+    symbols = np.concatenate(strings)[:, None]
+    lengths = list(map(len, strings))
+    model = seqdiv.as_model(peer)
     theirs, total = timed(lambda: peer.score(symbols, lengths))
     for workers, threads in (None, "all cores"), (1, "one thread"):
         ours, result = timed(lambda w=workers: seqdiv.score(model, corpus, base="e", workers=w))

@@ -110,7 +110,8 @@ def noisy(train, test, candidates):
         mixed[i] = train[i][0], train[j][1]
     model = pair.train(mixed, noisy=True)
     kept, true = pair.true_chances(model, mixed) > 0.5, (np.array(mixed) == train).all(axis=1)
-    return f"{ranked_first(model, test, candidates):.1%}, {2 * (kept & true).sum() / (kept.sum() + true.sum()):.3f}"
+    f_score = 2 * (kept & true).sum() / (kept.sum() + true.sum())
+    return f"{ranked_first(model, test, candidates):.1%}, {f_score:.3f}"
 
 
 def accuracy(places):

@@ -15,10 +15,8 @@ def kl_and_scoring(places):
     for order in (3, 5):
         paths = [places.arpa / f"gcide.{order}{kind}.arpa" for kind in ("", ".pruned")]
         repeat = 3 if order == 3 else 1
-        ours, theirs = (
-            process(*SEQDIV, "kl", *paths, repeat=repeat),
-            process(sys.executable, "-c", _LOAD, *paths, repeat=repeat),
-        )
+        ours = process(*SEQDIV, "kl", *paths, repeat=repeat)
+        theirs = process(sys.executable, "-c", _LOAD, *paths, repeat=repeat)
         yield Row(
             f"`kl`, GCIDE {order}-gram to its pruned form",
             str(ours),

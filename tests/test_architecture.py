@@ -7,7 +7,34 @@ from seqdiv import limits
 
 SOURCE = Path(seqdiv.__file__).parent
 #: A module imports only from its own entry and from earlier ones.
-LAYERS = ["errors", "limits", "arrays", "jit", "progress", "parallel", "units", "solver", "models", "results", "scores", "reports", "formats", "exact", "empirical", "inputs", "measures", "scoring", "sampling", "facts", "pair", "plots", "__init__", "cli", "__main__"]
+LAYERS = [
+    "errors",
+    "limits",
+    "arrays",
+    "jit",
+    "lanes",
+    "progress",
+    "parallel",
+    "units",
+    "solver",
+    "models",
+    "results",
+    "scores",
+    "reports",
+    "formats",
+    "exact",
+    "empirical",
+    "inputs",
+    "measures",
+    "scoring",
+    "sampling",
+    "facts",
+    "pair",
+    "plots",
+    "__init__",
+    "cli",
+    "__main__",
+]
 #: Notebooks and `str` ask a model or a result to display itself.
 DISPLAY_HOOKS = {"_repr_svg_", "__str__"}
 

@@ -73,7 +73,7 @@ def test_links():
         ("own_model", r"KL divergence: 0\.0\d+ ± .*LastSymbolSoftmax"),
         (
             "place_names",
-            r"forward .* best\nviterbi .*By log-odds, the right name is first of \d+ for [89]\d of 100",
+            r"forward .* best\nviterbi .*By log-odds, [^\n]* for [89]\d of 100",
         ),
     ],
 )

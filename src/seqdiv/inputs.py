@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from seqdiv.empirical.predictors import Foreign, NextSymbolModel
+from seqdiv.empirical.sampler import check_length
 from seqdiv.errors import SeqdivError
 from seqdiv.formats.registry import Model, as_model
 from seqdiv.models.automaton import Automaton
@@ -40,6 +41,13 @@ def check_alike(p: StringModel, q: StringModel) -> None:
             f"{process} is a process, which never stops, but {stopping} stops; "
             "compare two processes, or two models that stop"
         )
+
+
+def check_block(is_process: bool, length: int | None) -> None:
+    if length is not None:
+        if length < 1 or not is_process:
+            raise SeqdivError("--length takes 1 or more symbols of a process, which never stops")
+        check_length(length)
 
 
 def workers_for(models: Iterable[object], workers: Workers) -> Workers:

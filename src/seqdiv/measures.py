@@ -1,22 +1,30 @@
 """Entropy, cross entropy and KL divergence: the choice between an exact value and an estimate."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from seqdiv.empirical.estimate import estimate as estimated
 from seqdiv.empirical.estimate import estimate_by_state
 from seqdiv.empirical.predictors import Foreign, predictor_of
-from seqdiv.empirical.sampler import check_length
 from seqdiv.errors import LimitError, SeqdivError, warn
 from seqdiv.exact.alignments import AlignmentPairs
 from seqdiv.exact.backoff import BackoffPairs
 from seqdiv.exact.routes import exact_pairs, impossible_strings
-from seqdiv.inputs import ModelLike, StringModel, any_model, check_alike, string_model, workers_for
+from seqdiv.inputs import (
+    ModelLike,
+    StringModel,
+    any_model,
+    check_alike,
+    check_block,
+    string_model,
+    workers_for,
+)
 from seqdiv.models.automaton import Automaton
 from seqdiv.models.ngram import NGramModel
 from seqdiv.models.pair_hmm import PairHMM
-from seqdiv.models.smoothing import restricted, smoothed
+from seqdiv.models.smoothing import any_string, restricted, smoothed
 from seqdiv.models.validation import REPAIRABLE
 from seqdiv.parallel import Workers
 from seqdiv.results import Kind, Loss, Measure, converted
@@ -129,21 +137,13 @@ class _Request:
 
     def answer(self, p: StringModel, q: StringModel) -> Measure:
         unit = unit_of(self.base)
-        if self.length is not None:
-            if not p.is_process or self.length < 1:
-                raise SeqdivError(
-                    "--length takes 1 or more symbols of a process, which never stops"
-                )
-            check_length(self.length)
+        check_block(p.is_process, self.length)
         result = self._in_nats(p, q)
         if self.explain and result.explanation is None:
             warn("only an exact value can be explained, and this one is an estimate")
-        if (result.largest_correction or 0) > REPAIRABLE and not any(
-            getattr(m, "dropped", ()) for m in (p, q)
-        ):
-            warn(
-                f"divided each context by its own total, the worst of which was {result.largest_correction:.3g} from 1"
-            )
+        correction = result.largest_correction or 0
+        if correction > REPAIRABLE and not any(getattr(m, "dropped", ()) for m in (p, q)):
+            warn(f"divided each context by its own total; the worst was {correction:.3g} from 1")
         if math.isinf(result.value):
             result = replace(result, notes=(*result.notes, _remedy(q, result)))
         return converted(result, unit)
@@ -161,18 +161,21 @@ class _Request:
         if not isinstance(p, Foreign) and not isinstance(q, Foreign):
             try:
                 pairs = exact_pairs(self.kind, p, q, self.length)
-                if pairs is None and (infinite := impossible_strings(self.kind, p, q, self.length)):
-                    return infinite
             except LimitError:
-                if not self.estimate and not (
-                    isinstance(p, NGramModel) and isinstance(q, Automaton)
-                ):
+                across = isinstance(p, NGramModel) and isinstance(q, Automaton)
+                if not (self.estimate or across):
                     raise
-                pairs = None
+                return self._estimated(p, q)
+            with suppress(LimitError):
+                if not pairs and (infinite := impossible_strings(self.kind, p, q, self.length)):
+                    return infinite
             if isinstance(pairs, BackoffPairs):
                 return self.by_states(pairs)
             if pairs and (pairs.is_infinite or not self.estimate):
                 return pairs.measure(self.explain)
+        return self._estimated(p, q)
+
+    def _estimated(self, p: StringModel, q: StringModel) -> Measure:
         ours = predictor_of(p)
         theirs, workers = ours if q is p else predictor_of(q), workers_for((p, q), self.workers)
         return estimated(self.kind, ours, theirs, self.length, self.samples, self.seed, workers)
@@ -184,7 +187,7 @@ def _compared(
     if isinstance(p, PairHMM) and isinstance(q, PairHMM):
         if smooth or vocabulary or request.length is not None:
             raise SeqdivError(
-                "pair models stop and allow every pair; leave out --smooth, --vocabulary and --length"
+                "--smooth, --vocabulary and --length do not apply to pair models; leave them out"
             )
         pairs = AlignmentPairs(request.kind, p, q)
         return converted(pairs.per_alignment(request.by_states(pairs)), unit_of(request.base))
@@ -227,14 +230,10 @@ def _restricted(model: StringModel, words: frozenset[str]) -> tuple[StringModel,
         raise SeqdivError(f"{cause}; leave out --vocabulary shared", file=model.name)
     if isinstance(model, NGramModel):
         smaller: Automaton | NGramModel = model.restricted(words)
-        judge = smaller
+        allowed = smaller
     else:
-        smaller = restricted(model, words)
-        any_string = [(0, word, 0, 1.0) for word in words] + [(0, None, None, not model.is_process)]
-        judge = Automaton.from_rules(
-            [(*rule[:3], rule[3] / (len(any_string) - model.is_process)) for rule in any_string]
-        )
-    outside = impossible_strings("cross-entropy", model, judge, None)
+        smaller, allowed = restricted(model, words), any_string(words, not model.is_process)
+    outside = impossible_strings("cross-entropy", model, allowed, None)
     return smaller, Loss(dropped, (outside and outside.missing_mass) or 0.0)
 
 

@@ -34,7 +34,7 @@ def _measure(result: Measure) -> str:
         if result.method == "exact"
         else f"estimate from {counted(result.samples or 0, 'sample')}"
     )
-    facts = []
+    facts: list[list[str]] = []
     if math.isinf(result.value):
         lines = [f"{title}: infinite ({how})"]
         if not result.directions:
@@ -72,7 +72,7 @@ def _measure(result: Measure) -> str:
     lines += [f"  {line}" for line in columns(facts)] + list(result.notes)
     if result.method == "estimate" and result.measure != "entropy" and math.isfinite(result.value):
         lines.append(
-            "An estimate can miss a rare string that Q cannot generate, which would make this infinite."
+            "An estimate can miss a rare string that Q lacks, which would make this infinite."
         )
     if result.explanation is not None:
         lines += ["", *_explained(result, result.explanation)]
@@ -87,10 +87,11 @@ def per(result: Measure) -> str:
 
 def _infinite(result: Measure) -> Iterator[list[str]]:
     yield ["witness", f"{_string(result.witness or ())}   (P can generate it and Q cannot)"]
-    about = "" if result.method == "exact" else "about "
+    mass = result.missing_mass
+    figure = f"{mass:.10g}" if result.method == "exact" else f"about {mass:.3g}"
     yield [
         "missing mass",
-        f"{about}{result.missing_mass:.{10 if not about else 3}g}   (P's probability of all such strings)",
+        f"{figure}   (P's probability of all such strings)",
     ]
     if result.missing_words:
         yield [
@@ -103,7 +104,8 @@ def _explained(result: Measure, table: Explanation) -> Iterator[str]:
     total = float(table.shares.sum())
     heading = "missing mass" if math.isinf(result.value) else result.unit
     rows = [[heading, "share", "visits", "P state", "Q state", "prefix", "symbols (P → Q)"]]
-    for row in table[:TOP_ROWS]:
+    top = [row for row in table[:TOP_ROWS] if row.share > 0]
+    for row in top:
         symbols = (
             f"{'(stop)' if s.symbol is None else shown(s.symbol)} ({s.p:.3g} → {s.q:.3g})"
             for s in row.symbols[:TOP_SYMBOLS]
@@ -114,8 +116,7 @@ def _explained(result: Measure, table: Explanation) -> Iterator[str]:
     if result.measure == "entropy":
         rows = [row[:4] + row[5:] for row in rows]
     yield from columns(rows)
-    if len(table) > TOP_ROWS:
-        rest = float(table.shares[TOP_ROWS:].sum())
+    if rest := float(table.shares[TOP_ROWS:].sum()):
         yield f"{rest:.6g} more in {counted(len(table) - TOP_ROWS, 'other state pair')}"
     if (by_length := table.by_context_length) is not None:
         yield ""
@@ -158,10 +159,8 @@ def _corpus(result: CorpusScore) -> str:
 def _figures(figures: Figures) -> list[str]:
     low, high = figures.perplexity_interval
     span = f" ({low:.4g} to {high:.4g})" if math.isfinite(high) else ""
-    per_string, per_symbol = (
-        interval(figures.per_string, figures.error),
-        interval(figures.per_symbol, figures.per_symbol_error),
-    )
+    per_string = interval(figures.per_string, figures.error)
+    per_symbol = interval(figures.per_symbol, figures.per_symbol_error)
     return [per_string, per_symbol, f"{figures.perplexity:.5g}{span}"]
 
 
@@ -169,7 +168,8 @@ def _remarks(model: ModelScore, item: str, unit: str) -> Iterator[str]:
     name = shown(model.name)
     if first := model.first_impossible:
         text = shown(first.text) or "(empty)"
-        yield f"{name} gives probability 0 to {counted(model.impossible, item)}; the first is on line {first.line}: {text}"
+        count = counted(model.impossible, item)
+        yield f"{name} gives probability 0 to {count}; the first is on line {first.line}: {text}"
     if model.per_aligned_character is not None:
         figure = interval(model.per_aligned_character, model.per_aligned_character_error or 0.0)
         yield f"{name}: {figure} {unit} per aligned character"
@@ -195,10 +195,11 @@ def _alignment(result: Alignment) -> str:
     def place(span: tuple[int, int]) -> str:
         return str(span[0]) if span[0] < span[1] else ""
 
-    odds = f"log-odds {result.log_odds:.2f} {result.unit}"
-    lines = [
-        f"{shown(result.source)} ↔ {shown(result.target)}: {odds}, alignment {result.cost:.2f} {result.unit}"
-    ]
+    def heading(source: str | None, target: str | None, log_odds: float | None) -> str:
+        return shown(f"{source} ↔ {target}: log-odds {log_odds:.2f} {result.unit}")
+
+    whole = heading(result.source, result.target, result.log_odds)
+    lines = [f"{whole}, alignment {result.cost:.2f} {result.unit}"]
     for k, pair in enumerate(result.tokens):
         steps = [step for step in result.steps if step.token_pair == k]
         lines.append("")
@@ -206,9 +207,7 @@ def _alignment(result: Alignment) -> str:
             lines.append(f"{shown(pair.source or pair.target or '')}: no partner")
             continue
         if len(result.tokens) > 1:
-            lines.append(
-                f"{shown(pair.source or '')} ↔ {shown(pair.target or '')}: log-odds {pair.log_odds:.2f}"
-            )
+            lines.append(heading(pair.source, pair.target, pair.log_odds))
         table = [["state", "source", "target", result.unit, "source offset", "target offset"]] + [
             [
                 s.state,
@@ -262,7 +261,8 @@ def _fact(value: Any) -> str:
 
 def _string(symbols: Sequence[str], most: int = _SHOWN_SYMBOLS) -> str:
     if len(symbols) > most:
-        return f"{_string(symbols[: most // 2])} … {_string(symbols[-most // 2 :])} ({len(symbols):,} symbols)"
+        start, end = _string(symbols[: most // 2]), _string(symbols[-most // 2 :])
+        return f"{start} … {end} ({len(symbols):,} symbols)"
     return " ".join(f'"{s}"' if " " in s else s for s in map(shown, symbols)) or "(empty)"
 
 

@@ -12,9 +12,8 @@ from seqdiv.empirical.estimate import typical_length
 from seqdiv.empirical.moments import NOTHING, Moments
 from seqdiv.empirical.pairs import PairSampler
 from seqdiv.empirical.predictors import Predictor, predictor_of
-from seqdiv.empirical.sampler import check_length
 from seqdiv.errors import SeqdivError
-from seqdiv.inputs import ModelLike, any_model, string_model, workers_for
+from seqdiv.inputs import ModelLike, any_model, check_block, string_model, workers_for
 from seqdiv.measures import Vocabulary, adjusted, kl
 from seqdiv.models.machine import events_of
 from seqdiv.models.pair_hmm import PairHMM
@@ -92,9 +91,7 @@ def convergence(
 
 
 def _length(is_process: bool, length: int | None) -> int | None:
-    if length is not None and (length < 1 or not is_process):
-        raise SeqdivError("--length takes 1 or more symbols of a process, which never stops")
-    check_length(length or 0)
+    check_block(is_process, length)
     return length or (DEFAULT_LENGTH if is_process else None)
 
 

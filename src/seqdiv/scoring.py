@@ -45,7 +45,7 @@ def score(
     `each` is a table to write, with the log-probability of every string.
     """
     several = isinstance(models, list | tuple) and not any(isinstance(m, Real) for m in models)
-    loaded = [string_model(model) for model in (models if several else [models])]  # type: ignore[union-attr]
+    loaded = [string_model(model) for model in (models if several else [models])]
     if not loaded:
         raise SeqdivError("there is no model to score; give at least one")
     for model in loaded[1:]:
@@ -64,10 +64,8 @@ def score(
             tokens = tokens or corpora.sample_kind(head)
         else:
             first = next(rest := corpora.batches(corpus), corpora.Listed(1, []))
-            head, chunks = (
-                "\n".join(s for s in first.strings if isinstance(s, str)),
-                chain([first], rest),
-            )
+            head = "\n".join(s for s in first.strings if isinstance(s, str))
+            chunks = chain([first], rest)
         tokens = tokens or corpora.tokens_for(words, head)
         promised = corpora.promised_strings(head) if tokens in corpora.SAMPLES else None
         sentences = any(isinstance(model, NGramModel) for model in loaded)
@@ -79,8 +77,8 @@ def score(
         result = summarize(names, totals.counting(scored), unit, write)
         if promised not in (None, result.strings):
             raise SeqdivError(
-                f"the sample promises {promised:,} strings but holds {result.strings:,}; get it again "
-                "if it is truncated, or give --tokens words if it is not a sample file",
+                f"the sample promises {promised:,} strings but holds {result.strings:,}; get it "
+                "again if it is truncated, or give --tokens words if it is not a sample file",
                 1,
             )
 
@@ -143,7 +141,7 @@ class _Scorer:
             self.log_probs = predictor_of(model).log_probs
 
     def __call__(self, strings: forward.Strings) -> tuple[Floats, tuple[float, float]]:
-        """Log-probabilities, then the count of unknown words and the log-probability of the rest."""
+        """Log-probabilities, then the count of unknown words and the log-probability of others."""
         strings = strings.renamed(self.events)
         if self.machine is None:
             return self.log_probs(strings), (0, 0.0)

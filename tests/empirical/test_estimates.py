@@ -12,7 +12,8 @@ from tests.oracles.automata import language, random_automaton
 P, Q = (seqdiv.random_automaton(seed=seed) for seed in (1, 2))
 AMBIGUOUS = seqdiv.parse("S -> A [0.5] | B [0.5]\nA -> a A [0.3] | [0.7]\nB -> a B [0.8] | [0.2]")
 TWO_CLASSES = seqdiv.parse(
-    "S -> a A [0.4] | b B [0.6]\nA -> a A [0.9] | b C [0.1]\nC -> a A [0.5] | b C [0.5]\nB -> a D [1]\nD -> a B [0.5] | b B [0.5]"
+    "S -> a A [0.4] | b B [0.6]\nA -> a A [0.9] | b C [0.1]\n"
+    "C -> a A [0.5] | b C [0.5]\nB -> a D [1]\nD -> a B [0.5] | b B [0.5]"
 )
 CHAINS = [
     seqdiv.markov_chain(m, initial=[0.99, 0.01])
@@ -160,10 +161,8 @@ def test_a_users_model_as_p_or_q():
 
 
 def test_a_users_model_that_lacks_a_string():
-    p, q = (
-        seqdiv.parse("S -> a S [0.5] | b c [0.1] | [0.4]"),
-        seqdiv.parse("S -> a S [0.5] | [0.5]"),
-    )
+    p = seqdiv.parse("S -> a S [0.5] | b c [0.1] | [0.4]")
+    q = seqdiv.parse("S -> a S [0.5] | [0.5]")
     result = seqdiv.kl(p, Lookup(q))
     assert (result.value, result.witness, result.missing_mass) == (
         math.inf,

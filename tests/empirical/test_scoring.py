@@ -80,9 +80,10 @@ def test_ranking_and_each_across_chunks(tmp_path, write, monkeypatch):
         [[-model.log_probability(s) / math.log(2) for s in strings] for model in models]
     )
     with (tmp_path / "each.tsv").open() as file:
-        assert pytest.approx(-bits) == np.array(
-            [row[-3:] for row in csv.reader(file, delimiter="\t")][1:], float
-        ).T
+        assert (
+            pytest.approx(-bits)
+            == np.array([row[-3:] for row in csv.reader(file, delimiter="\t")][1:], float).T
+        )
     for model, own in zip(result.models, bits, strict=True):
         assert model.difference == pytest.approx((own - bits[1]).mean())
         assert model.difference_error == pytest.approx(

@@ -57,10 +57,8 @@ def test_against_mpmath_and_the_papers_iteration(seed, kind):
 def test_theorems(seed):
     rng = np.random.default_rng(seed)
     size = (3, 8, 30)[seed % 3]  # the last has a component that is bracketed
-    p, q = (
-        random_automaton(rng, states=size, zeros=0.1),
-        random_automaton(rng, states=size, zeros=0),
-    )
+    p = random_automaton(rng, states=size, zeros=0.1)
+    q = random_automaton(rng, states=size, zeros=0)
     entropy, cross, kl = seqdiv.entropy(p), seqdiv.cross_entropy(p, q), seqdiv.kl(p, q)
     assert kl.value >= 0
     assert abs(cross.value - entropy.value - kl.value) <= cross.error + entropy.error + kl.error
@@ -97,10 +95,8 @@ def test_a_tiny_divergence_keeps_its_digits(change):
     rules = random_rules(rng, zeros=0)
     nudged = [(*rule[:3], rule[3] * (1 + change * rng.normal())) for rule in rules]
     sums = {s: sum(rule[3] for rule in nudged if rule[0] == s) for s in range(4)}
-    p, q = (
-        Automaton.from_rules(rules),
-        Automaton.from_rules([(*r[:3], r[3] / sums[r[0]]) for r in nudged]),
-    )
+    p = Automaton.from_rules(rules)
+    q = Automaton.from_rules([(*r[:3], r[3] / sums[r[0]]) for r in nudged])
     result, truth = seqdiv.kl(p, q), by_mpmath("kl", p, q)
     assert abs(result.value - truth) <= result.error < 1e-4 * truth
 
@@ -184,10 +180,8 @@ def test_too_many_pairs_are_refused_and_can_be_estimated(monkeypatch, limit):
 
 
 def test_a_shared_vocabulary_between_automata():
-    p, q = (
-        seqdiv.parse("S -> a [0.2] | b [0.3] | c [0.5]"),
-        seqdiv.parse("S -> a [0.25] | b [0.25] | d [0.5]"),
-    )
+    p = seqdiv.parse("S -> a [0.2] | b [0.3] | c [0.5]")
+    q = seqdiv.parse("S -> a [0.25] | b [0.25] | d [0.5]")
     result = seqdiv.kl(p, q, vocabulary="shared")
     assert result.value == pytest.approx(0.4 * math.log2(0.8) + 0.6 * math.log2(1.2))
     assert [(loss.words, loss.mass) for loss in result.lost] == [(1, 0.5), (1, 0.5)]

@@ -76,10 +76,8 @@ def test_against_expanded_automata(both, seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_huge_back_off_weights(both, seed):
     rng = np.random.default_rng(seed)
-    (p, plain_p, _), (q, plain_q, _) = (
-        both(rng, 3, huge=True),
-        both(rng, 2 + seed % 2, huge=seed < 4),
-    )
+    (p, plain_p, _) = both(rng, 3, huge=True)
+    (q, plain_q, _) = both(rng, 2 + seed % 2, huge=seed < 4)
     assert_same(seqdiv.kl(p, q), seqdiv.kl(plain_p, plain_q))
     assert_same(seqdiv.kl(plain_q, p), seqdiv.kl(plain_q, plain_p))
     assert_same(seqdiv.kl(p, plain_q), seqdiv.kl(plain_p, plain_q))

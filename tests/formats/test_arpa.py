@@ -15,10 +15,8 @@ TEXT = MODELS["arpa"]
 
 @pytest.mark.parametrize("seed", range(16))
 def test_scores_follow_the_back_off_rule(write, monkeypatch, seed):
-    rng, words = (
-        np.random.default_rng(seed),
-        ["a", "-1.5", "no\u00a0break", "<unk>"][: 4 - seed % 2 * 2],
-    )
+    rng = np.random.default_rng(seed)
+    words = ["a", "-1.5", "no\u00a0break", "<unk>"][: 4 - seed % 2 * 2]
     model = random_model(rng, order := 1 + seed % 8 if seed % 2 else 1 + seed % 5, words, zeros=0.1)
     model = {gram: model[gram] for gram in sorted(model, key=lambda gram: rng.random())}
     monkeypatch.setattr(source, "_BLOCK_BYTES", 200)

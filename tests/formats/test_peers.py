@@ -95,10 +95,8 @@ def test_aalpy_object_and_file(tmp_path):
 def test_hmm_scores_agree_with_hmmlearn(states):
     rng = np.random.default_rng(states)
     theirs = CategoricalHMM(states, n_features=5)
-    theirs.startprob_, theirs.transmat_ = (
-        rng.dirichlet(np.ones(states)),
-        rng.dirichlet(np.ones(states), states),
-    )
+    theirs.startprob_ = rng.dirichlet(np.ones(states))
+    theirs.transmat_ = rng.dirichlet(np.ones(states), states)
     theirs.emissionprob_ = rng.dirichlet(np.ones(5), states)
     strings = [rng.integers(5, size=length) for length in (1, 2, 30, 5000)]
     truth = [theirs.score(string[:, None]) for string in strings]

@@ -21,7 +21,8 @@ def workbook(path, rows):
     "text",
     [
         "X,a,b,c\np,0.5,0.3,0.2\nq,0.1,0.1,0.8\n",
-        "\ufeffTable 1;;;\r\n;;;\r\nX;a;b;c\r\nP;0,5;0,3;0,2\r\n\r\nq;0,1;0,1;0,8\r\nSource: none\r\n",
+        "\ufeffTable 1;;;\r\n;;;\r\nX;a;b;c\r\nP;0,5;0,3;0,2\r\n"
+        "\r\nq;0,1;0,1;0,8\r\nSource: none\r\n",
         "sep=;\noutcome;q;p\na;1;5\nb;1;3\nc;8;2\nTotal;10;10\n",
         'My table\n\n,p,q\na,"0,5",1\nb,"0,3",0\nc,"0,2",0\n',
         "X\ta\tb\tc\np\t50%\t30 %\t1/5\n",

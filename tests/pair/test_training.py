@@ -138,10 +138,8 @@ def test_measures_over_alignments_against_a_dense_chain(seed):
     from tests.oracles.pairs import step
 
     rng = np.random.default_rng(seed)
-    p, q = (
-        random_model(rng, "a", "xy", seed % 2, unseen=0.3),
-        random_model(rng, "ab", "y", seed > 1, unseen=0.3),
-    )
+    p = random_model(rng, "a", "xy", seed % 2, unseen=0.3)
+    q = random_model(rng, "ab", "y", seed > 1, unseen=0.3)
     edits = [(a, b) for a in ("", "a", "b", "?") for b in ("", "x", "y", "?")]
 
     def chain(model):

@@ -73,7 +73,8 @@ Format = Annotated[
     Option(
         "--format",
         metavar="NAME",
-        help="Overrule the content: json, grammar, pautomac, flexfringe, sdfa, openfst, aalpy, arpa or table.",
+        help="Overrule the content: json, grammar, pautomac, flexfringe, sdfa, openfst, aalpy, "
+        "arpa or table.",
     ),
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of the input files.")]

@@ -52,6 +52,13 @@ def _pairs(context: typer.Context) -> "Pairs":
     )
 
 
+def _cell(value: object) -> object:
+    """Probabilities rest partly on scores in single precision, so more digits would be noise."""
+    if isinstance(value, float):
+        return round(value, 6) if abs(value) > 1 else float(f"{value:.5g}")
+    return "" if value is None else value
+
+
 @app.command()
 def train(
     context: typer.Context,
@@ -192,7 +199,7 @@ def match(
         ]
         rows = (
             [
-                *("" if cell is None else cell for cell in row[:shown]),
+                *map(_cell, row[:shown]),
                 *(column[row.query_index] for column in asked.others.values()),
                 *(
                     "" if row.candidate_index is None else column[row.candidate_index]

@@ -170,7 +170,7 @@ def _tally_states(shared: tuple[Sampler, Floats], draws: Draws) -> Moments:
     sampler, local = shared
     strings, states = sampler.draw(draws.strings, draws.rng(), None)
     return Moments.of(
-        np.add.reduceat(local[states], positions(strings)[0][:-1]), strings.lengths + 1.0
+        np.add.reduceat(local[states], positions(strings)[0][:-1]), strings.lengths + 1
     )
 
 
@@ -196,7 +196,8 @@ def _tally_block(job: _Job, strings: Strings, to_q: Ints, rng: np.random.Generat
     lacked = np.isfinite(log_p) & ~both
     escape, missing = None, np.zeros(count)
     if lacked.any():
-        failures = np.cumsum(failed := lacked[np.arange(len(taken)), taken]) - failed
+        failed = lacked[np.arange(len(taken)), taken]
+        failures: Ints = np.cumsum(failed) - failed
         lacked &= (failures == failures[first[:-1]][string])[:, None]  # up to the first failure
         missing = sum_by(string, (p * lacked).sum(axis=1), count)
         rows = np.flatnonzero(lacked.any(axis=1))
@@ -204,7 +205,7 @@ def _tally_block(job: _Job, strings: Strings, to_q: Ints, rng: np.random.Generat
         escape = (*taken[first[string[row]] : row].tolist(), int(lacked[row].argmax()))
 
     if not job.window:
-        total = Moments.of(sum_by(string, local, count), strings.lengths + 1.0)
+        total = Moments.of(sum_by(string, local, count), strings.lengths + 1)
         return _Tally(total, NOTHING, Moments.of(missing), escape)
     # A random offset keeps the mean over a window unbiased for a periodic process.
     sums, w = local.reshape(count, -1).cumsum(axis=1), job.window

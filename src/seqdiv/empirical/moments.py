@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqdiv.arrays import Floats
+from seqdiv.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Moments:
     scatter: Floats  # Σ of the products of deviations from the mean
 
     @classmethod
-    def of(cls, x: Floats, y: Floats | None = None) -> "Moments":
+    def of(cls, x: Floats, y: Ints | None = None) -> "Moments":
         if not len(x):
             return NOTHING
         rows = np.array([x, np.ones(len(x)) if y is None else y], np.float64)

@@ -117,8 +117,8 @@ class Foreign:
                 :1
             ]:
                 raise SeqdivError(
-                    f"next_probabilities gave {probs[i].min():.6g} to {probs[i].max():.6g}, summing "
-                    f"to {sums[i]:.6g}, after {batch[i][-8:]}; give probabilities that sum to 1",
+                    f"next_probabilities gave {probs[i].min():.6g} to {probs[i].max():.6g}, "
+                    f"summing to {sums[i]:.6g}, after {batch[i][-8:]}; they must sum to 1",
                     file=self.name,
                 )
             probs = np.pad(probs / sums[:, None], ((0, 0), (0, int(self.is_process))))

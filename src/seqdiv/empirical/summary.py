@@ -26,7 +26,7 @@ class Scored(NamedTuple):
     events: Ints  # the symbols of each string, and its stop
     log_probs: Floats
     first_impossible: list[Impossible | None]
-    labels: Sequence[Sequence[Any]]  # the columns that describe each string in `each`
+    labels: Sequence[Iterable[Any]]  # the columns that describe each string in `each`
     aligned: Ints | None = None  # the columns of each pair that came aligned
 
 
@@ -53,7 +53,7 @@ def summarize(
         ):
             _extend(model, loss[kept], chunk.events[kept])
             if chunk.aligned is not None:
-                model.aligned += Moments.of(loss, chunk.aligned.astype(np.float64))
+                model.aligned += Moments.of(loss, chunk.aligned)
             model.first_impossible = model.first_impossible or first
         for i, j in gaps:
             both = possible[i] & possible[j]
@@ -88,16 +88,14 @@ def _extend(model: _Running, losses: Floats, events: Ints) -> None:
     for k, (loss, size) in enumerate(
         zip(np.split(losses, cuts), np.split(events, cuts), strict=True)
     ):
-        model.possible += Moments.of(loss, size.astype(np.float64))
+        model.possible += Moments.of(loss, size)
         if k < len(cuts):
             model.curve.append(Point(model.possible.count, *model.possible.average()))
 
 
 def _score(name: str, model: _Running, strings: int, unit: Unit) -> ModelScore:
-    (per_string, error), (per_symbol, per_symbol_error) = (
-        model.possible.average(),
-        model.possible.ratio(),
-    )
+    (per_string, error) = model.possible.average()
+    (per_symbol, per_symbol_error) = model.possible.ratio()
     low, middle, high = (
         perplexity(per_symbol + k * per_symbol_error if k else per_symbol, unit) for k in (-1, 0, 1)
     )

@@ -72,11 +72,9 @@ def _local(p: Machine, q: Machine, shadow: Ints, mode: int, term: Floats, local:
             listed += term[arc]
             if a > 0 or c > 0:
                 under = shadow[arc]
-                rest, p_rest, q_rest = (
-                    rest - term[under],
-                    p_rest - p.prob[under],
-                    q_rest - q.prob[under],
-                )
+                rest = rest - term[under]
+                p_rest = p_rest - p.prob[under]
+                q_rest = q_rest - q.prob[under]
         if c == 0:
             listed += a * p_rest if mode == _MISSING else 0.0
         elif mode == _KL:
@@ -118,7 +116,7 @@ def _link(p: Machine, q: Machine, shadow: Ints, graph: BackoffGraph) -> None:
     count = 0
     for s in range(len(graph.alpha)):
         for arc in range(p.first[s], p.first[s + 1]):
-            own, under = _followed(p, q, graph.live, arc), np.int64(shadow[arc])
+            own, under = _followed(p, q, graph.live, arc), shadow[arc]
             if own:
                 graph.target[count], graph.weight[count] = p.target[arc], p.prob[arc]
                 count += 1

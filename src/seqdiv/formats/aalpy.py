@@ -84,10 +84,13 @@ def _draft(
             raise SeqdivError(
                 f"node {excerpt(str(target))} has no label; give it its symbol as one"
             )
-        rules.add(state, *((labels[target], target) if target in goes_on else (None, None)), prob)
+        if target in goes_on:
+            rules.add(state, labels[target], target, prob)
+        else:
+            rules.add(state, None, None, prob)
     markers = sorted({labels[target] for _, target, _ in arcs if target not in goes_on})
     repair = (
-        f"nodes without arcs have different labels ({', '.join(map(excerpt, markers[:4]))}) and all "
-        "count as the stop; end each training string with one marker"
+        f"nodes without arcs have different labels ({', '.join(map(excerpt, markers[:4]))}) "
+        "and all count as the stop; end each training string with one marker"
     )
     return replace(rules.draft(), repairs=(repair,) * (len(markers) > 1))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -140,7 +140,7 @@ def _parse(shared: tuple[int, bool, Lexicon | None], block: Block) -> tuple[_Ent
     rows = np.flatnonzero(sizes := np.diff(tokens.first))
     first, has_weight = tokens.first[rows], sizes[rows] == order + 2
 
-    def refuse(bad: np.ndarray, cause: str) -> None:
+    def refuse(bad: Any, cause: str) -> None:
         if bad.any():
             row = rows[bad.argmax()]
             text = excerpt(block.text.split("\n")[row].strip())
@@ -154,10 +154,8 @@ def _parse(shared: tuple[int, bool, Lexicon | None], block: Block) -> tuple[_Ent
         f"is not a log-probability, {counted(order, 'word')} and perhaps a back-off weight",
     )
     logs = np.zeros((2, len(rows)))
-    logs[0], logs[1, has_weight] = (
-        tokens.numbers(first),
-        tokens.numbers(first[has_weight] + order + 1),
-    )
+    logs[0] = tokens.numbers(first)
+    logs[1, has_weight] = tokens.numbers(first[has_weight] + order + 1)
     refuse(
         ~(logs <= _LARGEST_LOG).all(axis=0), "has a value that is not a usable base-10 logarithm"
     )

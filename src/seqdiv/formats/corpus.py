@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ SEPARATORS = {"chars": "", "words": " ", "tabs": "\t"}
 _HEADER = re.compile(r"[ \t]*(\d{1,18})[ \t]+\d+[ \t]*\n")
 _MARKS = re.compile(rf"^[ \t]*{BEGIN}(?=\s)|(?<=\s){END}[ \t]*$", re.MULTILINE)
 _SAMPLED_LINES = 1000
+#: A model is often scored on one corpus after another.
+_lexicon_of = lru_cache(maxsize=1)(Lexicon)
 
 
 class Listed(NamedTuple):
@@ -35,13 +38,12 @@ class Parsed(NamedTuple):
     marks: int = 0  # how many sentence marks were removed
 
 
-def tokens_for(symbols: Iterable[str], head: str = "") -> str:
+def tokens_for(symbols: Sequence[str], head: str = "") -> str:
     """How a model with these symbols splits a corpus that begins with `head`."""
-    own = [symbol for symbol in symbols if symbol not in (BEGIN, END, UNK)]
-    if all(len(symbol) == 1 for symbol in own):
-        spaced = " " not in own and re.search(r"\S[ \t]+\S", head)
+    if all(len(symbol) == 1 or symbol in (BEGIN, END, UNK) for symbol in symbols):
+        spaced = " " not in symbols and re.search(r"\S[ \t]+\S", head)
         return "words" if spaced else "chars"
-    return "tabs" if " " in "".join(own) else "words"
+    return "tabs" if " " in "".join(symbols) else "words"
 
 
 def sample_kind(head: str) -> str | None:
@@ -86,7 +88,7 @@ class Parser:
             self._by_code = np.full(max(codes, default=0) + 2, -1, np.int32)
             self._by_code[list(codes)] = list(codes.values())
         else:
-            self._lexicon = Lexicon(words)
+            self._lexicon = _lexicon_of(tuple(words))
 
     def parse(self, chunk: Block | Listed) -> Parsed:
         if isinstance(chunk, Listed):
@@ -121,8 +123,8 @@ class Parser:
         stated = tokens.numbers(tokens.first[rows] + np.minimum(fields, sizes[rows]) - 1)
         for row in rows[(stated != lengths) | (lengths < 0)][:1]:
             raise SeqdivError(
-                f"{excerpt(text_of(block, block.line + row))} does not hold the length that it states; "
-                "correct it, or give --tokens words if this is not a sample file",
+                f"{excerpt(text_of(block, block.line + row))} does not hold the length that it "
+                "states; correct it, or give --tokens words if this is not a sample file",
                 block.line + int(row),
             )
         first = offsets(lengths)

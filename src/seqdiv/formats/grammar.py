@@ -42,7 +42,8 @@ def parse(text: str) -> Draft:
             productions += _alternatives(productions[-1].left, statement[1:], line)
         else:
             raise SeqdivError(
-                f"{excerpt(statement)} is not a rule; write S -> 'a' B [0.5], or start a comment with #",
+                f"{excerpt(statement)} is not a rule; write S -> 'a' B [0.5], "
+                "or start a comment with #",
                 line,
             )
     if not productions:
@@ -120,7 +121,7 @@ def _resolved(
         if name == name.lower():
             return [Item(name, terminal=True)]
     raise SeqdivError(
-        f"the variable {excerpt(name)} has no rules; give it some, or put it in quotes if it is a terminal",
+        f"the variable {excerpt(name)} has no rules; give it some, or quote it as a terminal",
         line,
     )
 

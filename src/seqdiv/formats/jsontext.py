@@ -1,7 +1,7 @@
 """JSON, checked against a schema, with errors that give the place."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -24,7 +24,7 @@ def decode(text: str, schema: type[_Schema], what: str, **options: Any) -> _Sche
     depth = np.cumsum(np.where(np.isin(marks, list(b"[{")), 1, -1)).max(initial=0)
     limits.check(depth, limits.JSON_DEPTH, "levels of nesting", "no model needs that many")
     try:
-        return msgspec.json.Decoder(schema, strict=False, **options).decode(data)
+        return cast(_Schema, msgspec.json.Decoder(schema, strict=False, **options).decode(data))
     except msgspec.ValidationError as error:
         raise SeqdivError(
             f"this is not {what}: {error}; correct it, or name its --format"

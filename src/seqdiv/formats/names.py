@@ -53,14 +53,16 @@ def read_pairs(
         free = [i for i in (range(2) if table.width == 2 else table.wordy()) if i not in chosen]
         if None in chosen and len(free) != chosen.count(None):
             raise SeqdivError(
-                f"cannot tell which columns hold the pairs; give --source and --target from {table.choices()}"
+                f"cannot tell which columns hold the pairs; "
+                f"give --source and --target from {table.choices()}"
             )
         sources, targets = (table.column(free.pop(0) if i is None else i) for i in chosen)
     if empty := [
         line for line, *pair in zip(table.lines, sources, targets, strict=True) if not all(pair)
     ]:
         warn(
-            f"{file.name}, line {empty[0]}: an empty cell counts as the empty string ({counted(len(empty), 'row')})"
+            f"{file.name}, line {empty[0]}: an empty cell counts as the empty string "
+            f"({counted(len(empty), 'row')})"
         )
     return Pairs(table.lines, sources, targets, file.name)
 
@@ -83,7 +85,8 @@ def read_names(
             at = choices[0]
             if len(choices) > 1:
                 warn(
-                    f"{file.name}: took the names from column {table.headings[at]}; choose with {option} from {table.choices()}"
+                    f"{file.name}: took the names from column {table.headings[at]}; "
+                    f"choose with {option} from {table.choices()}"
                 )
         names = table.column(at)
         if empty := [line for line, name in zip(table.lines, names, strict=True) if not name]:
@@ -127,17 +130,16 @@ class _Table:
                 f"{file.name}, line {line}: took {excerpt(' '.join(filter(None, row)))} for {role}"
             )
         first = rows[top] if has_header else ()
-        width, lines, rows = (
-            max(width, len(first)),
-            lines[top + has_header :],
-            rows[top + has_header :],
-        )
+        width = max(width, len(first))
+        lines = lines[top + has_header :]
+        rows = rows[top + has_header :]
         if not rows:
             raise SeqdivError("the file has a header and no names; add some, or give --no-header")
         for line, row in zip(lines, rows, strict=True):
             if len(row) > width and any(row[width:]):
                 raise SeqdivError(
-                    f"this row has {len(row)} cells and most have {width}; put quotes round a name with a separator in it",
+                    f"this row has {len(row)} cells and most have {width}; "
+                    "put quotes round a name with a separator in it",
                     line,
                 )
         names = [first[i] if i < len(first) and first[i] else str(i + 1) for i in range(width)]
@@ -175,7 +177,8 @@ class _Table:
             line for line, row in zip(self.lines, self.rows, strict=True) if len(row) <= i
         ]:
             raise SeqdivError(
-                f"this row has no column {self.headings[i]} ({counted(len(short), 'such row')}); complete or remove it",
+                f"this row has no column {self.headings[i]} ({counted(len(short), 'such row')}); "
+                "complete or remove it",
                 short[0],
             )
         return [row[i] for row in self.rows]

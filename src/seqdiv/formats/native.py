@@ -78,7 +78,8 @@ def read(source: Source, options: Options) -> Draft | PairHMM:
     header = jsontext.decode(text, _Header, "a seqdiv model")
     if (header.format, header.version) != ("seqdiv", VERSION) or header.kind not in _KINDS:
         raise SeqdivError(
-            f"this release cannot read version {header.version} of {excerpt(header.kind)}; upgrade seqdiv"
+            f"this release cannot read version {header.version} of {excerpt(header.kind)}; "
+            "upgrade seqdiv"
         )
     if header.kind == "automaton":
         return _automaton(jsontext.decode(text, _Automaton, "a seqdiv automaton"))
@@ -130,11 +131,19 @@ def _saved_pair_hmm(model: PairHMM) -> _PairHMM:
 
     source, target = (_Background(b.base.tolist(), bigrams(b.bigrams)) for b in model.backgrounds)
     return _PairHMM(
-        *("seqdiv", VERSION, "pair-hmm", NORMALIZATION),
-        *(model.source.characters, model.target.characters),
-        *(model.training, model.notes, model.calibration),
-        *(edits(model.classic), model.context and edits(model.context)),
-        *((source, target), bigrams(model.initials)),
+        format="seqdiv",
+        version=VERSION,
+        kind="pair-hmm",
+        normalization=NORMALIZATION,
+        source=model.source.characters,
+        target=model.target.characters,
+        training=model.training,
+        notes=model.notes,
+        calibration=model.calibration,
+        classic=edits(model.classic),
+        context=edits(model.context) if model.context else None,
+        backgrounds=(source, target),
+        initials=bigrams(model.initials),
     )
 
 
@@ -152,13 +161,13 @@ def _pair_hmm(saved: _PairHMM) -> PairHMM:
         )
     source, target = (Background(np.array(b.base), bigrams(b.bigrams)) for b in saved.backgrounds)
     return PairHMM(
-        *(Alphabet(saved.source), Alphabet(saved.target)),
-        *(edits(saved.classic), saved.context and edits(saved.context)),
-        *(
-            (source, target),
-            bigrams(saved.initials),
-            saved.calibration,
-            saved.training,
-            saved.notes,
-        ),
+        source=Alphabet(saved.source),
+        target=Alphabet(saved.target),
+        classic=edits(saved.classic),
+        context=edits(saved.context) if saved.context else None,
+        backgrounds=(source, target),
+        initials=bigrams(saved.initials),
+        calibration=saved.calibration,
+        training=saved.training,
+        notes=saved.notes,
     )

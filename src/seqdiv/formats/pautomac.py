@@ -46,7 +46,7 @@ def _sections(source: Source) -> dict[str, dict[tuple[str, ...], tuple[str, int]
         key = tuple(part.strip() for part in entry[1].split(",")) if entry else ()
         if not entry or len(key) != _ARITY.get(name) or not all(key):
             raise SeqdivError(
-                f"{excerpt(text)} is not an entry of {f'section {name}' if name else 'any section'}; "
+                f"{excerpt(text)} is not an entry of section {name or 'I, F, S or T'}; "
                 "write one such as (0,1) 0.5 under its header",
                 line,
             )

@@ -1,4 +1,4 @@
-"""SDFA JSON, of Ebi and Entropia. A state stops with what its arcs leave (Carrasco's equation 5)."""
+"""SDFA JSON, of Ebi and Entropia. A state stops with what its arcs leave."""
 
 from collections import defaultdict
 from fractions import Fraction
@@ -38,5 +38,5 @@ def read(source: Source, options: Options) -> Draft:
         rules.add(str(arc.source), str(arc.label), str(arc.to), float(prob))
         going_on[str(arc.source)] += prob
     for state in map(str, list(rules.states)):
-        rules.add(state, None, None, float(max(1 - going_on[state], 0)))
+        rules.add(state, None, None, float(1 - min(going_on[state], Fraction(1))))
     return rules.draft()

@@ -19,7 +19,7 @@ from seqdiv.errors import SeqdivError, blaming
 
 PathLike = str | os.PathLike[str]
 
-_BLOCK_BYTES = 1 << 19
+_BLOCK_BYTES = 1 << 18
 _BINARY = {
     b"\xd6\xfd\xb2\x7e": "this is a binary FST; turn it into text with OpenFst's fstprint",
     b"mmap lm ": "this is a KenLM binary model; give the ARPA file that it was built from",
@@ -62,7 +62,7 @@ class Source:
         text = ""
         for block in self._blocks:
             self._check_size(len(text := text + block.text))
-            if len(text) >= _BLOCK_BYTES // 8 and not block.text.isspace():
+            if len(text) >= _BLOCK_BYTES // 4 and not block.text.isspace():
                 break
         return text
 

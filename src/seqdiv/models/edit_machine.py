@@ -39,7 +39,7 @@ class EditMachines:
 
     @cached_property
     def symbols(self) -> list[str]:
-        """Each edit but the end, as source:target, with _ for a gap and ? for any unseen character."""
+        """Each edit but the end, as source:target. A gap is _, and an unseen character is ?."""
         source, target = (f"_?{alphabet.characters}" for alphabet in (self.source, self.target))
         return [f"{a}:{b}" for a in source for b in target][1:]
 
@@ -85,21 +85,17 @@ def edit_machines(models: Sequence[PairHMM]) -> EditMachines:
     shadow = np.append(np.zeros(3 * size), emitter[previous] * size + following).astype(np.int32)
     machines = []
     for model in widened:
-        base, left = (
-            (model.transitions[:, states] * model.emissions.ravel()).ravel(),
-            model.bigrams.left(size),
-        )
+        base = (model.transitions[:, states] * model.emissions.ravel()).ravel()
+        left = model.bigrams.left(size)
         prob = np.append(base, left[previous] * base[shadow[3 * size :]] + model.bigrams.at(keys))
-        alpha, onward = (
-            np.append(np.zeros(3), left[contexts]),
-            np.where(event == 0, EXIT, after[event]),
-        )
+        alpha = np.append(np.zeros(3), left[contexts])
+        onward = np.where(event == 0, EXIT, after[event])
         machines.append(Machine.of(first, event, onward, prob, after[:1], back=back, alpha=alpha))
     return EditMachines(source, target, Backoff(tuple(machines), shadow, size), contexts)
 
 
 def _widened(model: PairHMM, source: Alphabet, target: Alphabet) -> EditModel:
-    """The same distribution, with the larger alphabets' characters taken out of the unseen class."""
+    """The same distribution, with the added characters taken out of the unseen class."""
     codes, shares, places = [], [], []
     for own, wide in (model.source, source), (model.target, target):
         codes.append(code := np.append([GAP, UNSEEN], own.encode([wide.characters]).events))

@@ -73,15 +73,11 @@ def hmm(
     moves, emits = _square(transitions), floats(emissions, "emissions", 2)
     if len(emits) != len(moves):
         raise SeqdivError(f"emissions has {len(emits)} rows for {len(moves)} states; give one each")
-    states, names = (
-        names_for(None, len(moves), "states"),
-        names_for(symbols, emits.shape[1], "symbols"),
-    )
+    states = names_for(None, len(moves), "states")
+    names = names_for(symbols, emits.shape[1], "symbols")
     moves = np.vstack([moves, _first_states(moves, states, initial, normalize)])
-    moves, emits = (
-        _stochastic(moves, [*states, START], normalize),
-        _stochastic(emits, states, normalize),
-    )
+    moves = _stochastic(moves, [*states, START], normalize)
+    emits = _stochastic(emits, states, normalize)
     arcs = np.count_nonzero(moves, axis=0) @ np.count_nonzero(emits, axis=1)
     limits.check(arcs, limits.ARCS, "arcs in this HMM", "use fewer states or symbols")
     source, target = np.nonzero(moves)

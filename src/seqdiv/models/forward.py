@@ -6,18 +6,20 @@ in logarithms when a live path comes near underflow. Only a string without a pat
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from seqdiv.arrays import Floats, Ints, offsets
+from seqdiv.arrays import Floats, Ints, aligned_zeros, offsets, row_of, sum_by
 from seqdiv.jit import inlined, kernel
+from seqdiv.lanes import LANES, load, plus, splat, store, times
 from seqdiv.models.machine import STOP, UNKNOWN, Machine, find
 
 _TINY = 1e-280
+_BATCH = 1 << 15
 #: Matrices beat lists of arcs when at least this share of their entries is used.
-_DENSE_SHARE = 1 / 8
+_DENSE_SHARE = 1 / 16
 
 
 class Strings(NamedTuple):
@@ -41,6 +43,15 @@ class Strings(NamedTuple):
     def part(self, lo: int, hi: int) -> "Strings":
         first = self.first[lo : hi + 1]
         return Strings(first - first[0], self.events[first[0] : first[-1]])
+
+    def totals(self, values: Callable[["Strings"], Floats], extra: int = 0) -> Floats:
+        """Each string's sum of `values`, which gives one for each event and `extra` more a string."""
+        parts = (self.part(lo, lo + _BATCH) for lo in range(0, len(self.first) - 1, _BATCH))
+        sums = (
+            sum_by(row_of(offsets(part.lengths + extra)), values(part), len(part.first) - 1)
+            for part in parts
+        )
+        return np.concatenate([np.empty(0), *sums])
 
     def renamed(self, events: Ints) -> "Strings":
         return Strings(self.first, events[self.events])
@@ -75,10 +86,8 @@ class Scorer:
         m = self.machine
         out = np.full(len(strings.first) - 1, np.nan)
         if self.matrices is not None:
-            initial, rows = np.zeros(self.matrices.shape[1]), np.zeros((2, self.matrices.shape[1]))
-            initial[m.start] = m.start_prob
-            floor = _TINY / m.prob.min()
-            _dense(self.matrices, initial, floor, strings, self.stops, rows, out)
+            rows = aligned_zeros(2, self.matrices.shape[2])
+            _dense(self.matrices, m.initial, _TINY / m.prob.min(), strings, self.stops, rows, out)
         for in_logs in (False, True):
             if np.isnan(out).any():
                 _sparse(m, strings, self.stops, in_logs, _Belief.empty(m.size), out)
@@ -97,14 +106,16 @@ class Scorer:
             return out if in_logs else np.log(out, out=out)
 
 
-def walk(machine: Machine, strings: Strings, stops: bool, aside: int = UNKNOWN) -> Floats:
-    """Log-probabilities under a deterministic machine: row 1 leaves out the event `aside`.
+def walk(
+    machine: Machine, strings: Strings, stops: bool, aside: int = UNKNOWN
+) -> tuple[Floats, Floats]:
+    """Log-probabilities under a deterministic machine: of all events, and without `aside`.
 
     An UNKNOWN event has probability 0, and leads to state 0.
     """
     out = np.empty((2, len(strings.first) - 1))
     _walk(machine, strings, stops, aside, out)
-    return out
+    return out[0], out[1]
 
 
 def _emission(m: Machine, repeats: Ints) -> Machine:
@@ -116,10 +127,10 @@ def _emission(m: Machine, repeats: Ints) -> Machine:
 
 def _matrices(m: Machine) -> Floats | None:
     """A transition matrix for each event, padded to whole vectors. The stop leads to state 0."""
-    width, events = -(-m.size // 4) * 4, int(m.event.max()) + 1
-    if len(m.prob) < _DENSE_SHARE * (events - 1) * width**2:
+    width, events = -(-m.size // LANES) * LANES, int(m.event.max()) + 1
+    if len(m.prob) < _DENSE_SHARE * (events - 1) * m.size * width:
         return None
-    matrices = np.zeros((events, width, width))
+    matrices = aligned_zeros(events * m.size, width).reshape(events, m.size, width)
     matrices[m.event, m.source, np.maximum(m.target, 0)] = m.prob
     return matrices
 
@@ -155,40 +166,43 @@ def _dense(
     out: Floats,
 ) -> None:
     """Score the strings whose live weights all stay above `floor`, and leave the others."""
-    width = len(initial)
-    now, then = rows[0], rows[1]
+    size, tiles = len(initial), matrices.shape[2] // LANES
     for i in range(len(out)):
-        log_prob, total, safe = 0.0, 1.0, True
-        for s in range(width):
-            then[s] = initial[s]
+        now, then, log_prob, total, safe = rows[0], rows[1], 0.0, 1.0, True
+        for s in range(size):
+            now[s] = initial[s]
+            safe &= (now[s] == 0) | (now[s] > floor)
         end = strings.first[i + 1]
         for at in range(strings.first[i], end + stops):
             event = strings.events[at] if at < end else STOP
             if not 0 <= event < len(matrices) or total == 0:
                 total = 0.0
                 break
-            scale = 1 / total if total < 1e-30 else 1.0
-            log_prob += np.log(total) if total < 1e-30 else 0.0
-            for s in range(width):
-                now[s], then[s] = then[s] * scale, 0.0
-                safe &= (now[s] == 0) | (now[s] > floor)
-            for s in range(0, width, 4):
-                a, b, c, d = now[s], now[s + 1], now[s + 2], now[s + 3]
-                block = matrices[event, s : s + 4]
-                for t in range(width):
-                    then[t] += (a * block[0, t] + b * block[1, t]) + (
-                        c * block[2, t] + d * block[3, t]
-                    )
+            scale, sums = 1.0, splat(0.0)
+            if total < 1e-30:
+                scale, log_prob = 1 / total, log_prob + np.log(total)
+            for tile in range(tiles):
+                part = splat(0.0)
+                for s in range(size):
+                    row = load(matrices, (event * size + s) * tiles + tile)
+                    part = plus(times(splat(now[s]), row), part)
+                part = times(part, splat(scale))
+                store(then, tile, part)
+                sums = plus(sums, part)
+            for s in range(size):
+                safe &= (then[s] == 0) | (then[s] > floor)
+            store(now, 0, sums)
             total = 0.0
-            for s in range(0, width, 4):
-                total += (then[s] + then[s + 1]) + (then[s + 2] + then[s + 3])
+            for s in range(0, LANES, 4):
+                total += (now[s] + now[s + 1]) + (now[s + 2] + now[s + 3])
+            now, then = then, now
         if safe:
             out[i] = log_prob + np.log(total)
 
 
 @inlined
 def _plus(a: float, b: float, in_logs: bool) -> float:
-    return np.logaddexp(a, b) if in_logs else a + b  # type: ignore[no-any-return]
+    return np.logaddexp(a, b) if in_logs else a + b
 
 
 @inlined

@@ -96,7 +96,7 @@ def _check_recursion(productions: list[Production]) -> None:
         if component[calls.number(production.left)] == component[calls.number(variable)]:
             rule = f"{production.left} -> {' '.join(map(str, production.right))}"
             raise SeqdivError(
-                f"the rule {excerpt(rule)} recurs through {variable} before its end, so the grammar "
-                "is not right-linear; rewrite it with the recursion last",
+                f"the rule {excerpt(rule)} recurs through {variable} before its end, so the "
+                "grammar is not right-linear; rewrite it with the recursion last",
                 production.line,
             )

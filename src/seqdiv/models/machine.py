@@ -6,7 +6,7 @@ with its probability times alpha. Whatever a state lists, its back-off state lis
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Machine(NamedTuple):
         types = "i8", "i4", "i4", "f8", "i4", "f8", "i4", "f8"
         return cls(*map(frozen, map(np.ascontiguousarray, arrays, types)))
 
-    def replace(self, **arrays: Ints | Floats) -> "Machine":
+    def replace(self, **arrays: Any) -> "Machine":
         return Machine.of(**self._asdict() | arrays)
 
     @property

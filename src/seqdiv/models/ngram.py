@@ -65,7 +65,7 @@ class NGramModel:
         """
         words = re.findall(r"[^ \t\r\n]+", sentence) if isinstance(sentence, str) else sentence
         events = [self.event_of.get(word, self.unknown_event) for word in words]
-        return float(forward.walk(self.as_written, forward.Strings.of([events]), True)[0, 0])
+        return float(forward.walk(self.as_written, forward.Strings.of([events]), True)[0][0])
 
     def probability(self, sentence: str | Iterable[str]) -> float:
         return math.exp(self.log_probability(sentence))

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv import limits
-from seqdiv.arrays import Floats, Ints, offsets, row_of, sum_by
+from seqdiv.arrays import Floats, Ints, offsets, sum_by
 from seqdiv.errors import SeqdivError
 from seqdiv.models.forward import Strings
 
@@ -98,16 +98,12 @@ class Background:
     bigrams: Bigrams
 
     def log_probs(self, strings: Strings) -> Floats:
-        n = len(self.base)
-        previous, following = steps_of(strings)
-        probs = self.bigrams.left(n)[previous] * self.base[following] + self.bigrams.at(
-            previous * np.int64(n) + following
-        )
-        return sum_by(
-            row_of(strings.first + np.arange(len(strings.first))),
-            np.log(probs),
-            len(strings.first) - 1,
-        )
+        return strings.totals(self._steps, extra=1)
+
+    def _steps(self, strings: Strings) -> Floats:
+        n, (previous, following) = len(self.base), steps_of(strings)
+        listed = self.bigrams.at(previous * np.int64(n) + following)
+        return np.log(self.bigrams.left(n)[previous] * self.base[following] + listed)
 
 
 def steps_of(strings: Strings) -> tuple[Ints, Ints]:

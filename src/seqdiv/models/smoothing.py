@@ -7,7 +7,7 @@ import numpy as np
 
 from seqdiv import limits
 from seqdiv.errors import SeqdivError
-from seqdiv.models.automaton import Automaton, built, draft_of
+from seqdiv.models.automaton import Automaton, Rule, built, draft_of
 from seqdiv.models.draft import Draft
 from seqdiv.models.machine import STOP
 from seqdiv.models.validation import Log
@@ -59,3 +59,10 @@ def restricted(automaton: Automaton, symbols: Collection[str]) -> Automaton:
     if result.is_process and not automaton.is_process:
         raise SeqdivError("no string of this model has shared words only", file=automaton.name)
     return result
+
+
+def any_string(symbols: Collection[str], stops: bool) -> Automaton:
+    """An automaton that can generate every string of these symbols."""
+    prob = 1 / (len(symbols) + stops)
+    rules: list[Rule] = [(0, symbol, 0, prob) for symbol in sorted(symbols)]
+    return Automaton.from_rules([*rules, (0, None, None, prob * stops)])

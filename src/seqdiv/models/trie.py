@@ -81,7 +81,7 @@ def trie_of(vocabulary: int, ngrams: list[Ints]) -> tuple[Trie, list[Ints]]:
     levels = np.array([0, 1, vocabulary + 1])
     trie = Trie(levels, np.array([0, vocabulary]), np.arange(vocabulary, dtype=np.int32), suffix)
     while (k := trie.order) < len(rows):
-        parent = rows[k][:, 0] + 1
+        parent: Ints = rows[k][:, 0] + 1
         for column in range(1, k):
             parent = trie.children(parent, rows[k][:, column])
         word = np.ascontiguousarray(rows[k][:, k])
@@ -106,7 +106,8 @@ def _with_level(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Tri
     """Add longer n-grams, and give the node of each. Repeats share a node."""
     parent, parents = parent - np.int32(trie.contexts), trie.size - trie.contexts
     first = offsets(np.bincount(parent, minlength=parents))
-    nodes, placed = np.empty(len(word), np.int32), np.empty((len(word), 2), np.int32)
+    nodes: Ints = np.empty(len(word), np.int32)
+    placed = np.empty((len(word), 2), np.int32)
     if not _distribute(parent, word, suffix, first, first[:-1].copy(), nodes, placed):
         _, kept, nodes = np.unique(parent.astype(np.int64) << 32 | word, True, True)
         first = offsets(np.bincount(parent[kept], minlength=parents))
@@ -124,7 +125,7 @@ def _with_level(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Tri
 def _distribute(
     parent: Ints, word: Ints, suffix: Ints, first: Ints, fill: Ints, nodes: Ints, placed: Ints
 ) -> bool:
-    """Group n-grams by parent, if each parent's words come in rising order, as toolkits write them."""
+    """Group n-grams by parent, and tell whether each one's words rise, as toolkits write them."""
     last = len(parent) - 1
     for i in range(len(parent)):
         prefetch(fill, parent[min(i + 24, last)])

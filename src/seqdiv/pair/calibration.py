@@ -2,7 +2,7 @@
 
 A query has a match with probability `prior`, and that is any of the N candidates alike. So
 
-    p(c) = prior·L(c) / (prior·Σ L + (1 − prior)·(N + Σ S)),   L = exp(scale·log-odds + offset).
+    p(c) = prior·L(c) / (prior·Σ L + (1 − prior)·(N + 0.4·Σ S)),   L = exp(scale·log-odds + offset).
 
 N stands for a stranger. Σ S stands for a namesake, who shares just one token with a candidate:
 S is L for the strongest pair of tokens alone. The scale and offset mend the model's overconfidence.
@@ -15,6 +15,8 @@ from seqdiv.pair.search import Found
 
 #: For a model with too few pairs to hold any out.
 DEFAULT = 0.6, 0.0
+#: How much a namesake weighs beside a match. It is a judgement, not a fitted value.
+_NAMESAKES = 0.4
 _SCALES, _OFFSETS = np.linspace(0.2, 1.4, 25), np.linspace(-6, 6, 49)
 
 
@@ -29,7 +31,7 @@ def probabilities(
     scale, offset = calibration
     with np.errstate(divide="ignore"):
         match, none = np.log([prior, 1 - prior])
-    namesake = _log_sum(scale * found.strongest + offset)
+    namesake = np.log(_NAMESAKES) + _log_sum(scale * found.strongest + offset)
     others = none + np.logaddexp(np.log(candidates), namesake)
     total = np.logaddexp(match + _log_sum(scale * found.odds + offset), others)
     chances: Floats = np.exp(
@@ -57,9 +59,11 @@ def fitted(trials: list[tuple[Found, Ints, int]]) -> tuple[float, float]:
             against = (
                 rivals + np.exp(-_OFFSETS)[:, None] * stranger + 1e-9
             )  # the odds against the top
-            loss[k] += np.log1p(against).sum(axis=1) - np.log(against[:, ~right]).sum(axis=1)
-    k, j = np.unravel_index(np.argmin(loss), loss.shape)
-    return round(float(_SCALES[k]), 2), round(float(_OFFSETS[j]), 2)
+            loss[k] += np.log1p(np.where(right, against, 1 / against).astype(np.float32)).sum(
+                axis=1
+            )
+    row, column = np.unravel_index(np.argmin(loss), loss.shape)
+    return round(float(_SCALES[row]), 2), round(float(_OFFSETS[column]), 2)
 
 
 def _log_sum(logs: Floats) -> Floats:

@@ -65,7 +65,7 @@ class Sample:
         return prior
 
     def rivals(self, true_share: float) -> Floats:
-        """The log-weight of the other explanation of each pair, beside a weight of 1 for the model."""
+        """Each pair's log-weight as unrelated strings, beside a weight of 1 for the model."""
         if self.unrelated is None or true_share == 1:
             return np.full(len(self), -np.inf)
         return self.unrelated + math.log((1 - true_share) / true_share)
@@ -180,11 +180,9 @@ def _discounted(counts: Bigrams, size: int, taken: Floats) -> Bigrams:
 
 
 def _maximized(transitions: Floats, emissions: Floats, sample: Sample) -> EditModel:
-    states, moves, emitted = (
-        states_of(sample.shape),
-        transitions + _TRANSITION_PRIOR,
-        emissions + sample.prior.ravel(),
-    )
+    states = states_of(sample.shape)
+    moves = transitions + _TRANSITION_PRIOR
+    emitted = emissions + sample.prior.ravel()
     emitted /= sum_by(states, emitted, 4)[states]
     return EditModel(moves / moves.sum(axis=1, keepdims=True), emitted.reshape(sample.shape))
 

@@ -177,11 +177,9 @@ def _onward(
 ) -> float:
     """The weight of going on from a cell by one edit."""
     at = np.uint64(cell)
-    m, x, y = (
-        _move(w, last[M], M, edit, state),
-        _move(w, last[X], X, edit, state),
-        _move(w, last[Y], Y, edit, state),
-    )
+    m = _move(w, last[M], M, edit, state)
+    x = _move(w, last[X], X, edit, state)
+    y = _move(w, last[Y], Y, edit, state)
     if mode == _PROBS:
         return cells[at, M] * m + cells[at, X] * x + cells[at, Y] * y  # type: ignore[no-any-return]
     return _combined(
@@ -204,20 +202,20 @@ def _sweep(w: Weights, s: Ints, t: Ints, mode: int, cells: Floats) -> float:
         cells[j, M] = cells[j, X] = zero
     cells[0, M], cells[0, Y] = 1.0 if mode == _PROBS else 0.0, zero
     for i in range(len(s) + 1):
-        a = np.int64(s[i]) * w.width if i < len(s) else 0
+        a = s[i] * w.width if i < len(s) else 0
         if i < len(s):
             cells[(i + 1) * row, M] = cells[(i + 1) * row, Y] = zero
         for j in range(row):
             cell, last = i * row + j, _last_edits(w, s, t, i, j)
             if j < len(t):
-                b = np.int64(t[np.uint64(j)])
-                cells[np.uint64(cell + 1), Y] = _onward(w, cells, cell, last, b, Y, mode)  # type: ignore[arg-type]
+                b = t[np.uint64(j)]
+                cells[np.uint64(cell + 1), Y] = _onward(w, cells, cell, last, b, Y, mode)
                 if i < len(s):
                     cells[np.uint64(cell + row + 1), M] = _onward(
                         w, cells, cell, last, a + b, M, mode
-                    )  # type: ignore[arg-type]
+                    )
             if i < len(s):
-                cells[np.uint64(cell + row), X] = _onward(w, cells, cell, last, a, X, mode)  # type: ignore[arg-type]
+                cells[np.uint64(cell + row), X] = _onward(w, cells, cell, last, a, X, mode)
     return _onward(
         w, cells, len(s) * row + len(t), _last_edits(w, s, t, len(s), len(t)), 0, END, mode
     )
@@ -261,7 +259,7 @@ def _count(
     flow: Floats,
     counts: Counts,
 ) -> int:
-    """Pass each pair's weight back from END, sharing it at each cell as the Forward sums were made."""
+    """Pass each pair's weight back from END, shared at each cell as its Forward sum was."""
     used = 0
     for k in range(len(rival)):
         s = sources.events[sources.first[k] : sources.first[k + 1]]
@@ -271,11 +269,9 @@ def _count(
         for i in range(len(s), -1, -1):
             for j in range(len(t), -1, -1):
                 cell, last = i * row + j, _last_edits(w, s, t, i, j)
-                a, b, ends = (
-                    s[i] * w.width if i < len(s) else -1,
-                    t[j] if j < len(t) else -1,
-                    i == len(s) and j == len(t),
-                )
+                a = s[i] * w.width if i < len(s) else -1
+                b = t[j] if j < len(t) else -1
+                ends = i == len(s) and j == len(t)
                 flow[cell, M] = flow[cell, X] = flow[cell, Y] = 0.0
                 for state in range(3 + ends):
                     if state == END:

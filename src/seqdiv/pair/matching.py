@@ -20,7 +20,10 @@ from seqdiv.units import Base, unit_of
 
 By = Literal["log-odds", "forward", "viterbi", "viterbi-log-odds"]
 _Result = TypeVar("_Result")
-_QUERIES_PER_CHUNK = 250
+#: Queries in one chunk share the work on their common prefixes, so chunks are as large as they can
+#: be while there are several, and none takes long.
+_QUERIES_PER_CHUNK, _PAIRS_PER_CHUNK = 1250, 1 << 27
+_SCORES_PER_CHUNK = 1 << 23
 _PAIRS_PER_BATCH = 1 << 16
 
 
@@ -73,14 +76,13 @@ def matches(
         raise SeqdivError(
             "give a top of 1 or more, a prior above 0, and probabilities of at most 1"
         )
-    asked, listed, per_nat = (
-        texts(queries, "queries"),
-        texts(candidates, "candidates"),
-        unit_of(base).per_nat,
-    )
+    asked = texts(queries, "queries")
+    listed = texts(candidates, "candidates")
+    per_nat = unit_of(base).per_nat
     job = _Job.of(as_pair_model(model), asked, listed, by, top, prior)
     i = 0
-    for tables in _chunked(_ranked, job, asked, len(listed), workers):
+    size = min(_QUERIES_PER_CHUNK, len(asked) // 4, _PAIRS_PER_CHUNK // (len(listed) * job.top))
+    for tables in _chunked(_ranked, job, asked, max(size, 32), workers):
         ids, odds, chances, scores = tables
         rows = (
             ids.tolist(),
@@ -114,7 +116,8 @@ def cdist(
     asked, listed = texts(queries, "queries"), texts(candidates, "candidates")
     job = _Job.of(as_pair_model(model), asked, listed, by, 1, 0.5)
     matrix, done = np.empty((len(asked), len(listed)), np.float32), 0
-    for part in _chunked(_all_scores, job, asked, len(listed), workers):
+    size = max(1, min(_QUERIES_PER_CHUNK, _SCORES_PER_CHUNK // len(listed)))
+    for part in _chunked(_all_scores, job, asked, size, workers):
         np.multiply(part, unit_of(base).per_nat, out=matrix[done : done + len(part)])
         done += len(part)
     return matrix
@@ -144,12 +147,8 @@ class _Job:
         if not candidates:
             raise SeqdivError("there are no candidates; give at least one")
         names = Names.of(candidates, model.target)
-        check_script(
-            model,
-            0,
-            Names.of(queries[:: 1 + len(queries) // 1000], model.source).tokens.events,
-            "queries",
-        )
+        sampled = Names.of(queries[:: 1 + len(queries) // 1000], model.source)
+        check_script(model, 0, sampled.tokens.events, "queries")
         check_script(model, 1, names.tokens.events, "candidates")
         whole = None
         if by != "log-odds":
@@ -162,7 +161,7 @@ class _Job:
 
     def name_odds(self, queries: Names, i: Ints, j: Ints) -> Floats:
         alone = self.model.backgrounds[0].log_probs(queries.tokens), self.index.alone
-        return self.index.odds.of_names(queries, self.index.names, alone, i, j)[0]
+        return self.index.odds.of_names(queries, self.index.names, alone, i, j)
 
     def offsets(self, queries: Names) -> Floats:
         """What each query token adds to a log-probability, to make it the score."""
@@ -192,14 +191,9 @@ def _chunked(
     function: Callable[[_Job, Sequence[str]], _Result],
     job: _Job,
     queries: Sequence[str],
-    candidates: int,
+    size: int,
     workers: Workers,
 ) -> Iterator[_Result]:
-    size = (
-        _QUERIES_PER_CHUNK
-        if function is _ranked
-        else max(1, min(_QUERIES_PER_CHUNK, 2**24 // candidates))
-    )
     chunks = (queries[lo : lo + size] for lo in range(0, len(queries), size))
     with progress.task("Matching", len(queries)) as advance:
         for result in map_chunks(function, job, chunks, workers):
@@ -232,10 +226,8 @@ def _by_score(job: _Job, index: Index, queries: Names) -> tuple[Ints, Floats]:
     )[0]
     rows = np.arange(len(tokens)).repeat(tokens.shape[1])
     scores = job.token_scores(index, queries, rows, tokens.ravel()).reshape(tokens.shape)
-    ids, values = (
-        np.empty((len(queries.token), job.top), np.int64),
-        np.empty((len(queries.token), job.top)),
-    )
+    ids = np.empty((len(queries.token), job.top), np.int64)
+    values = np.empty((len(queries.token), job.top))
     for q, row in enumerate(queries.token):
         order = np.argsort(-scores[row], kind="stable")[: job.top]
         best = tokens[row, order]

@@ -11,6 +11,7 @@ import unicodedata
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -143,10 +144,8 @@ class Odds:
         cell = offsets(rows * columns)
         pair = row_of(cell)
         row, column = np.divmod(np.arange(len(pair)) - cell[pair], columns[pair])
-        i, j = (
-            sources.token[sources.first[left][pair] + row],
-            targets.token[targets.first[right][pair] + column],
-        )
+        i = sources.token[sources.first[left][pair] + row]
+        j = targets.token[targets.first[right][pair] + column]
         odds = self.of_tokens(sources, targets, alone, i, j)
         several = (rows * columns > 1)[pair]
         by_letter = np.maximum(odds, self.initials[sources.letter[i], targets.letter[j]])
@@ -167,19 +166,17 @@ class Odds:
 
     def of_names(
         self, sources: Names, targets: Names, alone: tuple[Floats, Floats], i: Ints, j: Ints
-    ) -> tuple[Floats, Floats]:
-        """The log-odds of names i and j by their best readings, and of the strongest token alone."""
-        spans = [np.searchsorted(n.owner, [at, at + 1]) for n, at in ((sources, i), (targets, j))]
-        ends = [(spans[0][0], spans[0][1] - 1), (spans[1][0], spans[1][1] - 1)]
-        best, strongest = self.of_readings(sources, targets, alone, ends[0][0], ends[1][0])[:2]
-        for a, b in (0, 1), (1, 0), (1, 1):
-            at = np.flatnonzero((ends[0][1] - ends[0][0] >= a) & (ends[1][1] - ends[1][0] >= b))
-            odds, token = self.of_readings(sources, targets, alone, ends[0][a][at], ends[1][b][at])[
-                :2
-            ]
-            better = odds > best[at]
-            best[at[better]], strongest[at[better]] = odds[better], token[better]
-        return best, strongest
+    ) -> Floats:
+        """The log-odds of names i and j, by their best readings."""
+        left, right = np.searchsorted(sources.owner, i), np.searchsorted(targets.owner, j)
+        best = np.full(len(i), -np.inf)
+        for a, b in product((0, 1), repeat=2):
+            ours = np.append(sources.owner, -1)[left + a]
+            theirs = np.append(targets.owner, -1)[right + b]
+            at = np.flatnonzero((ours == i) & (theirs == j))
+            odds = self.of_readings(sources, targets, alone, left[at] + a, right[at] + b).odds
+            best[at] = np.maximum(best[at], odds)
+        return best
 
 
 def floored(odds: Floats) -> Floats:

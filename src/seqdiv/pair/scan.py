@@ -8,22 +8,25 @@ a third of the multiplications.
 """
 
 import math
+from itertools import pairwise, takewhile
+from operator import eq
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqdiv.arrays import Floats, Ints, Singles, aligned_zeros, offsets, row_of, sum_by
+from seqdiv.arrays import Floats, Ints, Singles, aligned_zeros, offsets
 from seqdiv.jit import inlined, kernel
+from seqdiv.lanes import LANES, larger, load, plus, splat, store, times
 from seqdiv.models.forward import Strings
 from seqdiv.models.pair_hmm import END, GAP, EditModel, M, X, Y
-from seqdiv.pair.lanes import LANES, larger, load, plus, splat, store, times
 
-_START, _FLOOR = 2.0**126, 2.0**-100
+_START, _FLOOR, _ZERO = np.float32(2.0**126), np.float32(2.0**-100), np.float32(0)
 #: A total is trusted if it is this many times what the floor can have added.
 _MARGIN = 2.0**20
 #: Longer strings nearly always fall to the floor, so they are left to the lattice at once.
 _LONGEST = 100
-_KEPT = 2 * _LONGEST + 2
+#: The rows for this many first characters are kept for the next query. Later ones are overwritten.
+_SHARED = 2
 
 
 class Blocks(NamedTuple):
@@ -46,9 +49,7 @@ def blocks_of(model: EditModel, candidates: Strings, bonus: Floats) -> Blocks:
     target[GAP] = 1.0
     source = (emissions / target).max(axis=1)
     lengths = candidates.lengths
-    bonus = bonus + sum_by(
-        row_of(candidates.first), np.log(target)[candidates.events], len(lengths)
-    )
+    bonus = bonus + candidates.totals(lambda part: np.log(target)[part.events])
     groups = [np.flatnonzero(lengths == length) for length in np.flatnonzero(np.bincount(lengths))]
     padded = [
         np.pad(group, (0, -len(group) % LANES), constant_values=-1).reshape(-1, LANES)
@@ -73,7 +74,7 @@ def blocks_of(model: EditModel, candidates: Strings, bonus: Floats) -> Blocks:
         (emissions / source[:, None] / target * stay[model.states].reshape(emissions.shape)).astype(
             np.float32
         ),
-        _MARGIN * _FLOOR * float((1 / stay[:3]).sum()),
+        _MARGIN * float(_FLOOR) * float((1 / stay[:3]).sum()),
         np.log(source),
     )
 
@@ -82,30 +83,27 @@ class _Work(NamedTuple):
     queries: Strings  # of rows of `alphabet`
     alphabet: Ints  # the gap, then the source codes that the queries use
     table: Singles  # for the block at hand, each of those codes' emissions at each column
-    feeds: Singles  # for each column, what the row above hands to M and to X
+    feeds: Singles  # for each row and column, what the row above hands to M and to X
     totals: Singles
-    order: Ints  # the queries by length, so that the processor can foresee each loop's end
+    order: Ints  # the queries, sorted
+    shared: Ints  # the rows that each has in common with the one before it, and need not redo
     viterbi: bool
 
 
 def _work(blocks: Blocks, queries: Strings, viterbi: bool) -> tuple[_Work, Floats]:
     alphabet, codes = np.unique(np.append(GAP, queries.events), return_inverse=True)
     table, feeds, totals = (
-        aligned_zeros(rows, LANES // 2).view(np.float32)
-        for rows in (len(alphabet) * _LONGEST, 2 * _KEPT, 2)
+        aligned_zeros(vectors, LANES // 2).view(np.float32)
+        for vectors in (len(alphabet) * _LONGEST, (_SHARED + 3) * (2 * _LONGEST + 2), 2)
     )
-    bounds = sum_by(
-        row_of(queries.first), blocks.source_bounds[queries.events], len(queries.first) - 1
-    )
-    return _Work(
-        Strings(queries.first, codes[1:].astype(np.int32)),
-        alphabet,
-        table,
-        feeds,
-        totals,
-        np.argsort(queries.lengths),
-        viterbi,
-    ), bounds
+    spelled = [string.tolist() if len(string) <= _LONGEST else [] for string in queries.each()]
+    order = sorted(range(len(spelled)), key=spelled.__getitem__)
+    shared = np.zeros(len(order), np.int64)
+    for before, q in pairwise(order):
+        shared[q] = sum(takewhile(bool, map(eq, spelled[before][:_SHARED], spelled[q][:-1])))
+    renamed = Strings(queries.first, codes[1:].astype(np.int32))
+    bounds = queries.totals(lambda part: blocks.source_bounds[part.events])
+    return _Work(renamed, alphabet, table, feeds, totals, np.array(order), shared, viterbi), bounds
 
 
 def all_scores(blocks: Blocks, queries: Strings, viterbi: bool, candidates: int) -> Singles:
@@ -154,8 +152,12 @@ def _feed(own: Any, a: Any, to_a: Any, b: Any, to_b: Any, viterbi: bool) -> Any:
 
 
 @inlined
-def _row(blocks: Blocks, work: _Work, code: int, columns: int, start: Any, above: int) -> Any:
-    """Fill a row of the lattice from the feeds at `above`, and return what it hands to END."""
+def _row(blocks: Blocks, work: _Work, code: int, columns: int, start: Any, i: int) -> Any:
+    """Fill row i of the lattice, and return what it hands to END."""
+    above, here = (
+        min(i, _SHARED + 2) * (2 * columns + 2),
+        min(i + 1, _SHARED + 2) * (2 * columns + 2),
+    )
     t, table, feeds, viterbi = blocks.transitions, work.table, work.feeds, work.viterbi
     xm, ym, mx, yx = splat(t[X, M]), splat(t[Y, M]), splat(t[M, X]), splat(t[Y, X])
     my, xy, floor = splat(t[M, Y]), splat(t[X, Y]), splat(_FLOOR)
@@ -163,26 +165,23 @@ def _row(blocks: Blocks, work: _Work, code: int, columns: int, start: Any, above
     diagonal = load(feeds, above)
     m, x, y = start, plus(times(alone, load(feeds, above + 1)), floor), floor
     for j in range(columns):
-        store(feeds, 2 * j, _feed(m, x, xm, y, ym, viterbi))
-        store(feeds, 2 * j + 1, _feed(x, m, mx, y, yx, viterbi))
+        store(feeds, here + 2 * j, _feed(m, x, xm, y, ym, viterbi))
+        store(feeds, here + 2 * j + 1, _feed(x, m, mx, y, yx, viterbi))
         y = plus(times(load(table, j), _feed(y, m, my, x, xy, viterbi)), floor)
         m = plus(times(load(table, row + j), diagonal), floor)
         x = plus(times(alone, load(feeds, above + 2 * j + 3)), floor)
         diagonal = load(feeds, above + 2 * j + 2)
-    store(feeds, 2 * columns + 1, _feed(x, m, mx, y, yx, viterbi))
+    store(feeds, here + 2 * columns + 1, _feed(x, m, mx, y, yx, viterbi))
     return _feed(times(splat(t[M, END]), m), x, splat(t[X, END]), y, splat(t[Y, END]), viterbi)
 
 
 @inlined
 def _first_row(blocks: Blocks, work: _Work, columns: int) -> None:
-    """Row 0 is the same for every query, so its feeds and its total are kept at `_KEPT`."""
+    """Row 0 is the same for every query. Its total is kept for the empty one."""
     for j in range(2 * columns + 2):
-        store(work.feeds, j, splat(0.0))
-    store(
-        work.totals, 1, _row(blocks, work, 0, columns, splat(_START * blocks.transitions[M, M]), 0)
-    )
-    for j in range(2 * columns + 2):
-        store(work.feeds, _KEPT + j, load(work.feeds, j))
+        store(work.feeds, j, splat(_ZERO))
+    start = splat(_START * blocks.transitions[M, M])
+    store(work.totals, 1, _row(blocks, work, 0, columns, start, 0))
 
 
 @inlined
@@ -190,13 +189,11 @@ def _totals(blocks: Blocks, work: _Work, q: int, columns: int) -> float:
     """Score one query against the block that is laid out. Return the least total to trust."""
     lo, hi = work.queries.first[q], work.queries.first[q + 1]
     if max(columns, hi - lo) > _LONGEST:
-        store(work.totals, 0, splat(0.0))
+        store(work.totals, 0, splat(_ZERO))
         return np.inf
     total = load(work.totals, 1)
-    for i in range(lo, hi):
-        total = _row(
-            blocks, work, work.queries.events[i], columns, splat(_FLOOR), _KEPT * (i == lo)
-        )
+    for i in range(lo + work.shared[q], hi):
+        total = _row(blocks, work, work.queries.events[i], columns, splat(_FLOOR), i - lo + 1)
     store(work.totals, 0, total)
     return blocks.doubt * (hi - lo + 1) * (columns + 1)  # type: ignore[no-any-return]
 

@@ -32,6 +32,10 @@ class Found(NamedTuple):
     odds: Floats
     strongest: Floats  # the log-odds of the best pair of tokens alone; -inf for single tokens
 
+    @classmethod
+    def empty(cls, *shape: int) -> "Found":
+        return cls(np.full(shape, -1), np.full(shape, -np.inf), np.full(shape, -np.inf))
+
 
 @dataclass(frozen=True)
 class Index:
@@ -54,21 +58,11 @@ class Index:
         bonus = -replace(background, bigrams=NO_BIGRAMS).log_probs(names.tokens)
         if not against_background:
             bonus = -unseen_costs(model, 1, names)
-        blocks, classic = (
-            scan.blocks_of(model.classic, names.tokens, bonus),
-            lattice.Weights.of(model.classic),
-        )
+        blocks = scan.blocks_of(model.classic, names.tokens, bonus)
+        classic = lattice.Weights.of(model.classic)
         holders = row_of(names.first)[np.argsort(names.token, kind="stable")]
-        return cls(
-            Odds.of(model),
-            names,
-            alone,
-            bonus,
-            blocks,
-            classic,
-            offsets(np.bincount(names.token)),
-            holders,
-        )
+        first = offsets(np.bincount(names.token))
+        return cls(Odds.of(model), names, alone, bonus, blocks, classic, first, holders)
 
     def shortlist(self, queries: Names, count: int, viterbi: bool = False) -> tuple[Ints, Floats]:
         """For each query token, the best tokens by the three-state model plus `bonus`, in order."""
@@ -84,53 +78,42 @@ class Index:
 
     def search(self, queries: Names, top: int) -> Found:
         """At least `top` candidates for each query, by forward log-odds."""
-        model, most = self.odds.model, int(self.names.sizes.max())
-        alone = model.backgrounds[0].log_probs(queries.tokens), self.alone
-        kept, needed = max(top, RIVALS), (top + 2) * most
-        plain = model.context is None and most == 1 == queries.sizes.max()
-        ids, coarse = self.shortlist(queries, max(needed, kept if plain else _SHORTLIST))
-        close = np.arange(ids.shape[1]) < needed
-        i, at = np.nonzero(
-            np.broadcast_to(close, ids.shape)
-            if plain
-            else close | (coarse > coarse[:, :1] - _MARGIN)
-        )
-        odds = coarse - alone[0][:, None] if plain else np.full(ids.shape, -np.inf)
-        odds[i, at] = self.odds.of_tokens(queries, self.names, alone, i, ids[i, at])
-
-        shape = (
-            len(queries.owner),
-            min(
-                2 * kept if len(self.names.owner) > self.names.owner[-1] + 1 else kept,
-                len(self.names.owner),
-            ),
-        )
-        found = Found(np.full(shape, -1), np.full(shape, -np.inf), np.full(shape, -np.inf))
+        alone = self.odds.model.backgrounds[0].log_probs(queries.tokens), self.alone
+        ids, odds = self._token_odds(queries, alone, top)
+        sizes, kept = self.names.sizes, max(top, RIVALS)
+        found = Found.empty(len(queries.owner), min(kept + top, len(sizes)))  # for second readings
         room = _Room(
             np.full(len(self.alone), -1, np.int32),
-            np.full(len(self.names.owner), -1, np.int32),
+            np.full(len(sizes), -1, np.int32),
             np.empty((queries.sizes.max() * ids.shape[1], queries.sizes.max())),
             Assignment.empty(),
         )
-        gains = floored(odds), floored(self.odds.initials)
-        _gather(
-            queries, self.names, self.holders_first, self.holders, ids, odds, *gains, room, found
-        )
-        r, at = np.nonzero(
-            (found.ids >= 0) & (queries.sizes[:, None] * self.names.sizes[found.ids] > 1)
-        )
-        found.odds[r, at], found.strongest[r, at] = self.odds.of_readings(
-            queries, self.names, alone, r, found.ids[r, at]
-        )[:2]
+        holders = (self.holders_first, self.holders)
+        gains = (floored(odds), floored(self.odds.initials))
+        _gather(queries, self.names, *holders, ids, odds, *gains, room, found)
+        r, at = np.nonzero((found.ids >= 0) & (queries.sizes[:, None] * sizes[found.ids] > 1))
+        exact = self.odds.of_readings(queries, self.names, alone, r, found.ids[r, at])
+        found.odds[r, at], found.strongest[r, at] = exact.odds, exact.strongest
         return _by_name(found, queries.owner, self.names.owner, kept)
+
+    def _token_odds(
+        self, queries: Names, alone: tuple[Floats, Floats], top: int
+    ) -> tuple[Ints, Floats]:
+        """The shortlist of each query token, with log-odds, or -inf where it was cut short."""
+        needed = (top + 2) * int(self.names.sizes.max())
+        classic = self.odds.model.context is None
+        ids, coarse = self.shortlist(queries, max(needed, RIVALS if classic else _SHORTLIST))
+        odds = coarse - alone[0][:, None] if classic else np.full(ids.shape, -np.inf)
+        close = (coarse > coarse[:, :1] - _MARGIN) & (not classic)
+        i, at = np.nonzero(close | (np.arange(ids.shape[1]) < needed))
+        odds[i, at] = self.odds.of_tokens(queries, self.names, alone, i, ids[i, at])
+        return ids, odds
 
 
 def unseen_costs(model: PairHMM, side: int, names: Names) -> Floats:
     """For each token, the nats that it takes to say which characters its unseen ones are."""
-    counts = np.bincount(
-        row_of(names.tokens.first), names.tokens.events == UNSEEN, len(names.letter)
-    )
-    return counts * (model.source, model.target)[side].unseen_cost
+    cost = (model.source, model.target)[side].unseen_cost
+    return names.tokens.totals(lambda part: np.where(part.events == UNSEEN, cost, 0.0))
 
 
 def _by_name(found: Found, query_of: Ints, candidate_of: Ints, width: int) -> Found:
@@ -141,8 +124,7 @@ def _by_name(found: Found, query_of: Ints, candidate_of: Ints, width: int) -> Fo
     order = order[np.sort(np.unique((query << 32 | candidate)[order], return_index=True)[1])]
     rank = np.arange(len(order)) - np.searchsorted(query[order], query[order])
     order, rank = order[rank < width], rank[rank < width]
-    shape = query_of[-1] + 1, min(width, found.ids.shape[1])
-    merged = Found(np.full(shape, -1), np.full(shape, -np.inf), np.full(shape, -np.inf))
+    merged = Found.empty(query_of[-1] + 1, min(width, found.ids.shape[1]))
     for column, values in zip(
         merged, (candidate, found.odds[r, at], found.strongest[r, at]), strict=True
     ):

@@ -91,11 +91,11 @@ def _chances(odds: Floats, share: float) -> Floats:
 def _name_odds(model: PairHMM, table: Pairs) -> Floats:
     odds, every = Odds.of(model), np.arange(len(table.lines))
     names = Names.of(table.sources, model.source), Names.of(table.targets, model.target)
-    return odds.of_names(*names, odds.backgrounds(*names), every, every)[0]
+    return odds.of_names(*names, odds.backgrounds(*names), every, every)
 
 
 def _token_pairs(table: Pairs, iterations: int, workers: Workers) -> _Tokens:
-    """The tokens that belong together, found by a first model that is trained on all combinations."""
+    """The tokens that belong together, as a first, rough model pairs them."""
     split = [
         (tokens_of(s), tokens_of(t)) for s, t in zip(table.sources, table.targets, strict=True)
     ]
@@ -103,7 +103,7 @@ def _token_pairs(table: Pairs, iterations: int, workers: Workers) -> _Tokens:
     full = [(s, t) for s, t in split if len(s) * len(t) > 1]
     if not full:
         return single
-    mixed = single
+    mixed = single[:: 1 + len(single) // (2 * _ENOUGH_SINGLE + 4 * len(full))]
     if len(single) < _ENOUGH_SINGLE:
         mixed = single + [(a, b) for s, t in full for a in s for b in t]
     sample, alphabets = _encoded(mixed[:: 1 + len(mixed) // _MOST_CROSS_PAIRS], noisy=True)
@@ -169,13 +169,11 @@ def _trained(
     sample = replace(sample, trust=0.0 if noisy else _TRUST)
     contextual = _against_unrelated(sample, True) if with_context else sample
     classic = context = None
-    discount, held_out, fitted, steps, settled = (
-        _DEFAULT_DISCOUNT,
-        None,
-        calibration.DEFAULT,
-        0,
-        True,
-    )
+    discount = _DEFAULT_DISCOUNT
+    held_out = None
+    fitted = calibration.DEFAULT
+    steps = 0
+    settled = True
     if held:
         part = sample.part(held, len(sample))
         classic = _classic(part, None, iterations, workers)
@@ -203,12 +201,14 @@ def _trained(
         discount=discount if with_context else None,
         held_out_cross_entropy=held_out,
     )
-    notes = [
-        f"training stopped at the cap of {counted(iterations, 'iteration')} before it converged; raise --iterations"
-    ] * (not training.converged)
-    notes += [
-        f"{counted(len(tokens), 'pair')} are too few to hold any out, so probabilities are not calibrated"
-    ] * (not held)
+    notes = []
+    if not training.converged:
+        cap = counted(iterations, "iteration")
+        notes.append(f"training reached the cap of {cap} before it converged; raise --iterations")
+    if not held:
+        notes.append(
+            "there were too few pairs to hold any out, so probabilities are not calibrated"
+        )
     return replace(model, calibration=fitted, training=training, notes=tuple(notes))
 
 
@@ -242,7 +242,7 @@ def _assembled(
     return PairHMM(
         *alphabets,
         classic.model,
-        context and context.model,
+        context.model if context else None,
         backgrounds,
         _initials(sample),
         calibration.DEFAULT,

@@ -27,7 +27,7 @@ def draw(
     path: PathLike | None = None,
     smooth: float | None = None,
 ) -> Any:
-    """P's state diagram as a `graphviz.Digraph`, saved if a `path` (.dot, .svg, .png, .pdf) is given.
+    """P's state diagram as a `graphviz.Digraph`, saved to any `path` (.dot, .svg, .png, .pdf).
 
     With Q, each state is shaded by its share of the KL divergence, or of the missing mass.
     """
@@ -46,7 +46,9 @@ def draw(
         shares = {state: share / total for state, share in result.explanation.by_state().items()}
         caption = f"Shading: share of the KL divergence, {result.value:.6g} {per(result)}"
         if result.missing_mass is not None:
-            caption = f"The KL divergence is infinite. Shading: share of the missing mass, {result.missing_mass:.6g}"
+            caption = (
+                f"Shading: share of the missing mass, {result.missing_mass:.6g} (KL is infinite)"
+            )
     diagram = _diagram(model, shares, caption)
     if path is not None:
         with blaming(str(path)):

@@ -35,7 +35,7 @@ class _Lists(NamedTuple):
     @classmethod
     def empty(cls, nodes: int, pool: int) -> "_Lists":
         start, size, room = np.zeros((3, nodes), np.int64)
-        return cls(start, size, room, np.empty(pool, np.int32), np.empty(pool), np.zeros(1, int))
+        return cls(start, size, room, np.empty(pool, np.uint32), np.empty(pool), np.zeros(1, int))
 
 
 @dataclass(frozen=True)
@@ -122,27 +122,25 @@ def _add_row(
 
     With k = -1 the arcs are added as they are. `slot` is all -1 before and after.
     """
-    share, j = 1.0, 0
-    while j < out.size[i]:
-        at = out.start[i] + j
-        if out.node[at] == k:
-            share = out.weight[at]
-            out.size[i] -= 1
-            last = out.start[i] + out.size[i]
-            out.node[at], out.weight[at] = out.node[last], out.weight[last]
-        else:
-            slot[out.node[at]] = j
-            j += 1
+    row = slice(out.start[i], out.start[i] + out.size[i])
+    nodes, weights, share = out.node[row], out.weight[row], 1.0
+    for j in range(len(nodes)):
+        slot[nodes[j]] = j
+    if k >= 0:
+        at, last = slot[k], len(nodes) - 1
+        share, slot[nodes[last]] = weights[at], at
+        nodes[at], weights[at], slot[k] = nodes[last], weights[last], -1
+        out.size[i] -= 1
     for j in range(len(to)):
         if slot[to[j]] >= 0:
-            out.weight[out.start[i] + slot[to[j]]] += share * weight[j]
+            out.weight[np.uint64(out.start[i] + slot[to[j]])] += share * weight[j]
         elif to[j] != i:
             slot[to[j]] = out.size[i]
             _append(out, i, to[j], share * weight[j])
             _append(into, to[j], i, 0.0)
             degree[to[j]] += 1
-    for at in range(out.start[i], out.start[i] + out.size[i]):
-        slot[out.node[at]] = -1
+    for node in out.node[out.start[i] : out.start[i] + out.size[i]]:
+        slot[node] = -1
     return share
 
 
@@ -150,11 +148,10 @@ def _add_row(
 def _eliminate(block: Block, out: _Lists, into: _Lists, leave: Floats, pivot: Floats) -> Ints:
     """Eliminate nodes until the rest is better done densely or the budget is spent."""
     size = len(leave)
-    degree, slot = np.zeros(size, np.int64), np.full(size, -1)
-    targets = block.target.view(np.int32)
+    degree, slot = np.zeros(size, np.int64), np.full(size, -1, np.int32)
     for i in range(size):
         lo, hi = block.first[i], block.first[i + 1]
-        _add_row(out, into, degree, slot, i, np.int64(-1), targets[lo:hi], block.weight[lo:hi])  # type: ignore[arg-type]
+        _add_row(out, into, degree, slot, i, np.int64(-1), block.target[lo:hi], block.weight[lo:hi])  # type: ignore[arg-type]
     heap = [(degree[i] * out.size[i], i) for i in range(size)]
     heapq.heapify(heap)
     order, gone = np.empty(size, np.int64), np.zeros(size, np.bool_)
@@ -180,7 +177,7 @@ def _eliminate(block: Block, out: _Lists, into: _Lists, leave: Floats, pivot: Fl
         pivot[k] = leave[k] + weights.sum()
         onward = weights / pivot[k]
         for at in range(len(sources)):
-            i = np.int64(sources[at])
+            i = np.int64(sources[at])  # type: ignore[assignment]
             if not gone[i]:
                 share = _add_row(out, into, degree, slot, i, k, to, onward)
                 into.weight[into.start[k] + at] = share
@@ -188,7 +185,7 @@ def _eliminate(block: Block, out: _Lists, into: _Lists, leave: Floats, pivot: Fl
                 heapq.heappush(heap, (degree[i] * out.size[i], i))
         for j in to:
             degree[j] -= 1
-            heapq.heappush(heap, (degree[j] * out.size[j], np.int64(j)))
+            heapq.heappush(heap, (degree[j] * out.size[j], np.int64(j)))  # type: ignore[misc]
         order[count], gone[k] = k, True
         count += 1
     return order[:count]

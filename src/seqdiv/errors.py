@@ -1,5 +1,6 @@
 """What seqdiv raises and warns."""
 
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ class SeqdivError(ValueError):
 
     def __str__(self) -> str:
         place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else None]))
-        return f"{place}: {self.cause}" if place else self.cause
+        return shown(f"{place}: {self.cause}" if place else self.cause)
 
 
 class LimitError(SeqdivError):
@@ -32,7 +33,7 @@ class SeqdivWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, SeqdivWarning, stacklevel=3)
+    warnings.warn(shown(message), SeqdivWarning, stacklevel=3)
 
 
 @contextmanager
@@ -43,6 +44,11 @@ def blaming(file: str | None) -> Iterator[None]:
     except SeqdivError as error:
         error.file = error.file or file
         raise
+
+
+def shown(text: str) -> str:
+    """Text as typed, but for control characters, which would act on the terminal."""
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 
 def excerpt(text: str, width: int = 60) -> str:

@@ -11,6 +11,7 @@ from seqdiv.empirical.predictors import Foreign, predictor_of
 from seqdiv.errors import LimitError, SeqdivError, warn
 from seqdiv.exact.alignments import AlignmentPairs
 from seqdiv.exact.backoff import BackoffPairs
+from seqdiv.exact.ngrams import ngram_pairs
 from seqdiv.exact.routes import exact_pairs, impossible_strings
 from seqdiv.inputs import (
     ModelLike,
@@ -141,6 +142,10 @@ class _Request:
         result = self._in_nats(p, q)
         if self.explain and result.explanation is None:
             warn("only an exact value can be explained, and this one is an estimate")
+        if result.largest_correction is None:
+            ngrams = [model for model in {p, q} if isinstance(model, NGramModel)]
+            corrections = [ngram_pairs("entropy", model, model).correction or 0 for model in ngrams]
+            result = replace(result, largest_correction=max(corrections, default=None))
         correction = result.largest_correction or 0
         if correction > REPAIRABLE and not any(getattr(m, "dropped", ()) for m in (p, q)):
             warn(f"divided each context by its own total; the worst was {correction:.3g} from 1")

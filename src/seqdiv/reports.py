@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import singledispatch
 from typing import Any
 
-from seqdiv.errors import counted
+from seqdiv.errors import counted, shown
 from seqdiv.results import TOP_ROWS, TOP_SYMBOLS, Explanation, Measure
 from seqdiv.scores import Alignment, Convergence, CorpusScore, Edit, Figures, ModelScore
 
@@ -264,11 +264,6 @@ def _string(symbols: Sequence[str], most: int = _SHOWN_SYMBOLS) -> str:
         start, end = _string(symbols[: most // 2]), _string(symbols[-most // 2 :])
         return f"{start} … {end} ({len(symbols):,} symbols)"
     return " ".join(f'"{s}"' if " " in s else s for s in map(shown, symbols)) or "(empty)"
-
-
-def shown(text: str) -> str:
-    """Text as typed, but for control characters, which would act on the terminal."""
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:

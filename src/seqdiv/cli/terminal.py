@@ -27,6 +27,7 @@ def install() -> None:
         say(f"warning: {message}")
 
     warnings.showwarning = show_warning
+    warnings.simplefilter("ignore", DeprecationWarning)  # of libraries; no user can act on them
     warnings.simplefilter("always", SeqdivWarning)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("seqdiv: %(message)s"))

@@ -95,7 +95,11 @@ class AutomatonPairs:
     def _mean_length(self) -> float | None:
         if self.is_rate or self.length is not None:
             return self.length
-        return self.p.machine.mean_length()
+        if self.graph.size > self.p.machine.size or self.is_infinite:
+            return self.p.machine.mean_length()
+        # These pairs are no more than P's own states, and one elimination serves both totals.
+        going_on = self.graph.weight * (self.graph.target != EXIT)
+        return self._total(sum_by(row_of(self.graph.first), going_on, self.graph.size))[0]
 
     def _pair_of(self, arcs: Ints) -> Ints:
         return np.searchsorted(self.graph.first, arcs, side="right") - 1

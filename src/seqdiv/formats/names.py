@@ -1,24 +1,21 @@
-"""Lists and pairs of names in tables: finding the header, and choosing the columns."""
+"""Lists and pairs of names in tables: choosing the columns, and checking the rows."""
 
 import logging
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from seqdiv.errors import SeqdivError, counted, excerpt, warn
-from seqdiv.formats.sheet import Sheet, read_sheet
+from seqdiv.formats.header import find_top, is_wordy
+from seqdiv.formats.sheet import read_sheet
 from seqdiv.formats.source import PathLike, Source, opened
 
 #: A column's name in the header, or its number from 1.
 Column = str | int | None
 
-_SAMPLED_ROWS, _MOST_TITLE_ROWS = 200, 10
-_HEADINGS = re.compile(
-    r"\b(names?|surnames?|fullname|id|source|target|src|tgt|query|queries|candidates?|original|transliteration)\b"
-)
+_SAMPLED_ROWS = 200
 
 
 class Pairs(NamedTuple):
@@ -81,7 +78,7 @@ def read_names(
                 for i, heading in enumerate(table.folded)
                 if re.search("name|query|candidate", heading)
             ]
-            choices = [i for i in table.wordy() if i in named] or table.wordy() or [0]
+            choices = [i for i in table.wordy() if i in named] or named or table.wordy() or [0]
             at = choices[0]
             if len(choices) > 1:
                 warn(
@@ -123,7 +120,8 @@ class _Table:
             raise SeqdivError(
                 "this row has one column, not two; put a tab or a comma between them", lines[-1]
             )
-        top, has_header = _top(sheet, width, wanted, header)
+        named = {c.strip().casefold() for c in wanted if isinstance(c, str) and not c.isdigit()}
+        top, has_header = find_top(sheet, width, named - {""}, header)
         for line, row in zip(lines[: top + has_header], rows, strict=False):
             role = "the header" if line == lines[top] else "a title"
             logging.getLogger("seqdiv").info(
@@ -184,66 +182,7 @@ class _Table:
         return [row[i] for row in self.rows]
 
     def wordy(self) -> list[int]:
-        """The columns that are mostly words, and so not ids or dates."""
-        kinds = {i: _kinds(self.rows[:_SAMPLED_ROWS], i) for i in self.filled}
-        return [
-            i
-            for i, seen in kinds.items()
-            if 2 * seen["DIGIT"] <= seen.total() and self.folded[i] != "id"
-        ]
+        return [i for i in self.filled if is_wordy(self.rows, i) and self.folded[i] != "id"]
 
     def choices(self) -> str:
         return ", ".join(self.headings[:12])
-
-
-def _top(
-    sheet: Sheet, width: int, wanted: Sequence[Column], header: bool | None
-) -> tuple[int, bool]:
-    """The first row below any titles, and whether it is a header."""
-    names = {
-        str(column).strip().casefold() for column in wanted if column and not str(column).isdigit()
-    }
-    rows = sheet.rows[: _MOST_TITLE_ROWS + _SAMPLED_ROWS]
-    for top, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        is_title = width > 1 and sum(map(bool, row)) < 2 and top + 1 < len(rows)
-        if names & set(map(str.casefold, row)) and header is not False:
-            return top, True
-        if not is_title and not names:
-            if header or (header is None and _is_header(row, rows[top + 1 :])):
-                return top, True
-            if (
-                width > 1
-                or top + 1 == len(rows)
-                or header is False
-                or not _is_header(rows[top + 1], rows[top + 2 :])
-                or top
-            ):
-                break
-    # Without a header, a row of full width with an empty cell is data.
-    return next(
-        (i for i, row in enumerate(rows[:_MOST_TITLE_ROWS]) if len(row) >= min(width, 2)), 0
-    ), False
-
-
-def _is_header(row: tuple[str, ...], below: Sequence[tuple[str, ...]]) -> bool:
-    """Whether a row has a usual heading, or a cell in a script that its column never uses."""
-    words = [re.sub(r"[\W_]+", " ", cell.casefold()).strip() for cell in row]
-    if len(row) == 1:
-        return bool(_HEADINGS.fullmatch(words[0].rpartition(" ")[2])) and words[0] != "id"
-    if any(map(_HEADINGS.search, words)):
-        return True
-    kinds = [(_kind(cell), _kinds(below, i)) for i, cell in enumerate(row) if cell]
-    return any(
-        kind != "DIGIT" and seen and seen[kind] <= seen.total() // 50 for kind, seen in kinds
-    ) and (len({kind for kind, _ in kinds}) == 1)
-
-
-def _kinds(rows: Sequence[tuple[str, ...]], i: int) -> Counter[str]:
-    return Counter(_kind(row[i]) for row in rows if i < len(row) and row[i])
-
-
-def _kind(cell: str) -> str:
-    """DIGIT for a cell with any digit, and otherwise the script of its first letter."""
-    if any(map(str.isdigit, cell)):
-        return "DIGIT"
-    return unicodedata.name(next(filter(str.isalpha, cell), " "), "OTHER").split()[0]

@@ -70,7 +70,7 @@ def _split(text: str, separator: str, quoting: Any) -> Sheet:
 
 
 def _workbook(source: Source) -> Sheet:
-    """The first worksheet that has any cells."""
+    """The first worksheet that is more than a cover, which is a few cells in one column."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     content = io.BytesIO(source.content())
@@ -80,15 +80,14 @@ def _workbook(source: Source) -> Sheet:
             content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
         filled = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        filled.sort(key=lambda sheet: sheet.width == 1 and sheet.height < 5)
         table = filled[0].to_python() if filled else []
     except (CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         raise SeqdivError(
             f"cannot read this as a workbook ({error}); save it as .xlsx or CSV"
         ) from None
     if len(filled) > 1:
-        warn(
-            f"{source.name}: read only the worksheet {filled[0].name!r}, the first of {len(filled)}"
-        )
+        warn(f"{source.name}: read only the worksheet {filled[0].name!r}, one of {len(filled)}")
     top = (filled[0].start or (0, 0))[0] + 1 if filled else 1
     numbered = [(line, tuple(map(_cell, cells))) for line, cells in enumerate(table, top)]
     return Sheet(

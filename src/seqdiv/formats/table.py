@@ -12,6 +12,7 @@ from seqdiv.formats.source import Options, Source
 from seqdiv.models.draft import Draft
 from seqdiv.models.families import chain_draft, distribution_draft
 
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _TOTALS = ("total", "totals", "sum", "grand total")
 
 
@@ -102,6 +103,10 @@ def _probabilities(cells: list[_Cell]) -> list[float]:
     """Whole numbers are counts, and numbers that sum to about 100 are percentages."""
     values = [exact_probability(cell.text or "0", cell.line) for cell in cells]
     total = sum(values)
+    for cell in cells if not (0.98 <= total <= 1.02 or 98 <= total <= 102) else ():
+        if _GROUPED.fullmatch(cell.text):
+            cause = f"{excerpt(cell.text)} may be a decimal or have a thousands separator"
+            raise SeqdivError(f"{cause}; write counts without separators", cell.line)
     scale = (
         total
         if total and all(v.denominator == 1 for v in values)

@@ -45,7 +45,7 @@ class Strings(NamedTuple):
         return Strings(first - first[0], self.events[first[0] : first[-1]])
 
     def totals(self, values: Callable[["Strings"], Floats], extra: int = 0) -> Floats:
-        """Each string's sum of `values`, which gives one for each event and `extra` more a string."""
+        """Each string's sum of `values`, which has one an event, and `extra` more a string."""
         parts = (self.part(lo, lo + _BATCH) for lo in range(0, len(self.first) - 1, _BATCH))
         sums = (
             sum_by(row_of(offsets(part.lengths + extra)), values(part), len(part.first) - 1)

@@ -77,11 +77,11 @@ class Trie:
 def trie_of(vocabulary: int, ngrams: list[Ints]) -> tuple[Trie, list[Ints]]:
     """The closure of the n-grams (rows of words, one array a length), and the node of each row."""
     rows, nodes = list(ngrams), [ngrams[0][:, 0] + 1]
-    suffix = np.append(-1, np.zeros(vocabulary)).astype(np.int32)
+    suffix: Ints = np.append(-1, np.zeros(vocabulary)).astype(np.int32)
     levels = np.array([0, 1, vocabulary + 1])
     trie = Trie(levels, np.array([0, vocabulary]), np.arange(vocabulary, dtype=np.int32), suffix)
     while (k := trie.order) < len(rows):
-        parent: Ints = rows[k][:, 0] + 1
+        parent = rows[k][:, 0] + 1
         for column in range(1, k):
             parent = trie.children(parent, rows[k][:, column])
         word = np.ascontiguousarray(rows[k][:, k])

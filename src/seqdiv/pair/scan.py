@@ -96,7 +96,9 @@ def _work(blocks: Blocks, queries: Strings, viterbi: bool) -> tuple[_Work, Float
         aligned_zeros(vectors, LANES // 2).view(np.float32)
         for vectors in (len(alphabet) * _LONGEST, (_SHARED + 3) * (2 * _LONGEST + 2), 2)
     )
-    spelled = [string.tolist() if len(string) <= _LONGEST else [] for string in queries.each()]
+    spelled: list[list[int]] = [
+        string.tolist() if len(string) <= _LONGEST else [] for string in queries.each()
+    ]
     order = sorted(range(len(spelled)), key=spelled.__getitem__)
     shared = np.zeros(len(order), np.int64)
     for before, q in pairwise(order):

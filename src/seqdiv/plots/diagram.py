@@ -6,7 +6,7 @@ from typing import Any
 import graphviz
 
 from seqdiv import limits
-from seqdiv.errors import SeqdivError, blaming
+from seqdiv.errors import SeqdivError, blaming, shown
 from seqdiv.formats.output import replacing, writing
 from seqdiv.formats.registry import as_model
 from seqdiv.formats.source import PathLike, suffix_of
@@ -15,7 +15,7 @@ from seqdiv.measures import kl
 from seqdiv.models.automaton import Automaton, arcs_of
 from seqdiv.models.determinize import determinized
 from seqdiv.models.machine import STOP
-from seqdiv.reports import per, shown
+from seqdiv.reports import per
 
 _NOTEBOOK_ARCS = 200
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from seqdiv.arrays import Floats
-from seqdiv.errors import SeqdivError
+from seqdiv.errors import SeqdivError, shown
 from seqdiv.formats.output import replacing
 from seqdiv.formats.source import PathLike, suffix_of
-from seqdiv.reports import interval, per, shown
+from seqdiv.reports import interval, per
 from seqdiv.scores import Convergence, CorpusScore, Point
 
 

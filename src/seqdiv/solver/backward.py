@@ -5,6 +5,7 @@ eliminated if the bracket stalls, then swept to a budget if the elimination fill
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -50,18 +51,20 @@ def _solve(graph: Graph, local: Floats, rate: bool) -> Solution:
             break
         nodes, block = components.members(c), graph.block(c)
         gains = local[nodes] if rate and not block.leave.any() else value[nodes]
-        value[nodes], own_error = _solve_large(block, gains) if gains.any() else (gains, 0.0)
+        value[nodes], own_error = (
+            _solve_large(graph, c, block, gains) if gains.any() else (gains, 0.0)
+        )
         error[nodes] = error[nodes].max() + own_error
     if not np.isfinite(value).all():
         raise ConvergenceError("the expected total overflows: the model all but never stops")
     return Solution(value, error)
 
 
-def _solve_large(block: Block, local: Floats) -> tuple[Floats, float]:
+def _solve_large(graph: Graph, c: int, block: Block, local: Floats) -> tuple[Floats, float]:
     bracket = Bracket(block, local)
-    if narrow(bracket.sweep)[0] <= ACCEPTABLE:
+    if c not in graph.eliminated and narrow(bracket.sweep)[0] <= ACCEPTABLE:
         return bracket.solution()
-    if factors := sparse.eliminate(block):
+    if factors := factors_of(graph, c, block):
         error = 4 * len(local) * EPS
         if bracket.closed:
             return np.full(len(local), factors.stationary() @ local), error
@@ -74,6 +77,12 @@ def _solve_large(block: Block, local: Floats) -> tuple[Floats, float]:
         f"{bracket.sweeps:,} sweeps its total lies between {low:.12g} and {high:.12g} nats; "
         "try --estimate"
     )
+
+
+def factors_of(graph: Graph, c: int, block: Block) -> sparse.Factors | None:
+    if c not in graph.eliminated:
+        graph.eliminated[c] = sparse.eliminate(block)
+    return cast(sparse.Factors | None, graph.eliminated[c])
 
 
 def sweep_budget(block: Block) -> int:

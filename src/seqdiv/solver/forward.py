@@ -10,8 +10,8 @@ import numpy as np
 from seqdiv.arrays import Floats, row_of
 from seqdiv.errors import ConvergenceError
 from seqdiv.jit import kernel
-from seqdiv.solver import dense, sparse
-from seqdiv.solver.backward import sweep_budget
+from seqdiv.solver import dense
+from seqdiv.solver.backward import factors_of, sweep_budget
 from seqdiv.solver.bracket import ACCEPTABLE, DAMPING, Bracket, narrow
 from seqdiv.solver.graph import EXIT, Block, Graph
 
@@ -24,7 +24,7 @@ def visits(graph: Graph, start: Floats) -> Floats:
     while (c := dense.small_visits(graph.arcs, components, c - 1, mass, *scratch)) >= 0:
         nodes = components.members(c)
         if mass[nodes].any():
-            mass[nodes] = _visits_large(graph.block(c), mass[nodes])
+            mass[nodes] = _visits_large(graph, c, mass[nodes])
     if not np.isfinite(mass).all():
         raise ConvergenceError("the expected visits overflow: some states are all but never left")
     return mass
@@ -44,10 +44,11 @@ def closed_classes(graph: Graph) -> Floats:
     return closed
 
 
-def _visits_large(block: Block, inflow: Floats) -> Floats:
-    if (found := _swept(block, inflow, None)) is not None:
+def _visits_large(graph: Graph, c: int, inflow: Floats) -> Floats:
+    block = graph.block(c)
+    if c not in graph.eliminated and (found := _swept(block, inflow, None)) is not None:
         return found
-    if factors := sparse.eliminate(block):
+    if factors := factors_of(graph, c, block):
         return factors.visits(inflow) if block.leave.any() else factors.stationary() * inflow.sum()
     if (found := _swept(block, inflow, sweep_budget(block))) is not None:
         return found

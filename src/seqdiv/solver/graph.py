@@ -1,8 +1,8 @@
 """A Markov chain as a sparse graph, with its components and shortest paths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,6 +70,8 @@ class Graph:
     first: Ints
     target: Ints
     weight: Floats
+    #: The large components that had to be eliminated, kept for the next solve.
+    eliminated: dict[int, Any] = field(default_factory=dict, repr=False)
 
     @property
     def size(self) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -55,15 +55,14 @@ def parse(text: str) -> Draft:
         )
     quotes = any(item.terminal for production in productions for item in production.right)
     stems = {variable.rstrip("0123456789") for variable in variables} - {""}
-    resolved = [
-        p._replace(
-            right=tuple(
-                i for item in p.right for i in _resolved(item, variables, stems, quotes, p.line)
+    for k, production in enumerate(productions):
+        if not all(terminal or name in variables for name, terminal in production.right):
+            items = (
+                _resolved(item, variables, stems, quotes, production.line)
+                for item in production.right
             )
-        )
-        for p in productions
-    ]
-    return expanded(resolved, start[0] if start else productions[0].left)
+            productions[k] = production._replace(right=tuple(chain.from_iterable(items)))
+    return expanded(productions, start[0] if start else productions[0].left)
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:

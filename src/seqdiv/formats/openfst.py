@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from seqdiv.errors import SeqdivError, excerpt
@@ -12,7 +13,9 @@ from seqdiv.models.machine import STOP
 
 _EPSILONS = ("<eps>", "<epsilon>")
 _SIDE_FILE = ".syms"
-_Rows = list[tuple[int, list[str]]]
+_FIELD = re.compile(r"[^ \t]+")
+_LINE = re.compile(r"[0-9]{1,19}(?:[ \t]+[0-9]{1,19}(?:[ \t]+[^ \t]+){1,3}|[ \t]+[^ \t]+)?")
+_Rows = list[tuple[int, tuple[str, ...]]]
 
 
 def matches(source: Source) -> bool:
@@ -21,14 +24,7 @@ def matches(source: Source) -> bool:
 
 
 def read(source: Source, options: Options) -> Draft:
-    rows = [(line, re.split(r"[ \t]+", text)) for line, text in source.lines()]
-    for line, fields in rows:
-        if len(fields) > 5 or not all(map(_is_id, fields[: 1 + (len(fields) > 2)])):
-            raise SeqdivError(
-                f"{excerpt(' '.join(fields))} is neither an arc nor a final state; "
-                "write source target label [label] [weight], or state [weight]",
-                line,
-            )
+    rows = [(line, _fields(text, line)) for line, text in source.lines()]
     arcs = [(line, fields) for line, fields in rows if len(fields) > 2]
     labels = _label_columns(arcs)
     beside = Path(source.name + _SIDE_FILE)
@@ -50,8 +46,14 @@ def read(source: Source, options: Options) -> Draft:
     return rules.draft()
 
 
-def _is_id(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) < 20
+def _fields(text: str, line: int) -> tuple[str, ...]:
+    if not _LINE.fullmatch(text):
+        raise SeqdivError(
+            f"{excerpt(text)} is neither an arc nor a final state; "
+            "write source target label [label] [weight], or state [weight]",
+            line,
+        )
+    return tuple(_FIELD.findall(text))
 
 
 def _label_columns(arcs: _Rows) -> int:
@@ -72,8 +74,8 @@ def _symbols(arcs: _Rows, table: PathLike | None, encoding: str) -> dict[str, st
     by_id: dict[str, str | None] = {"0": None}
     with opened(table, encoding) as source:
         for line, text in source.lines():
-            name, *key = re.split(r"[ \t]+", text)
-            if len(key) != 1 or not _is_id(key[0]):
+            name, *key = _FIELD.findall(text)
+            if len(key) != 1 or not key[0].isdigit():
                 raise SeqdivError(
                     f"{excerpt(text)} is not a symbol and its id; write one such as: a 1", line
                 )
@@ -86,7 +88,7 @@ def _symbols(arcs: _Rows, table: PathLike | None, encoding: str) -> dict[str, st
     return symbols
 
 
-def _prob(weight: list[str], line: int) -> float:
+def _prob(weight: Sequence[str], line: int) -> float:
     try:
         cost = float(weight[0]) if weight else 0.0
     except ValueError:

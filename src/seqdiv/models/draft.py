@@ -1,6 +1,7 @@
 """An automaton as it was written: unchecked, with epsilon arcs and unreachable states."""
 
 import math
+from array import array
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
@@ -84,7 +85,7 @@ class Rules:
         self.events: dict[str, int] = {}
         self.lines: dict[str, int] = {}
         self.starts: list[tuple[int, float]] = []
-        self.arcs: list[tuple[int, int, int, float]] = []
+        self.arcs = array("d")  # source, event, target and weight, arc after arc
 
     def number(self, state: Hashable) -> int:
         return self.states.setdefault(state, len(self.states))
@@ -102,15 +103,15 @@ class Rules:
     ) -> None:
         """Add `state → symbol target`. Without a target the string ends there."""
         source = self.number(state)
-        if line is not None:
+        if line is not None and (not self.arcs or self.arcs[-4] != source):
             self.lines.setdefault(str(state), line)
         if symbol is None:
             event, to = (STOP, EXIT) if target is None else (EPSILON, self.number(target))
         else:
             if target is None and None not in self.states:
-                self.arcs.append((self.number(None), STOP, EXIT, 1.0))
+                self.arcs.extend((self.number(None), STOP, EXIT, 1.0))
             event, to = self.events.setdefault(symbol, len(self.events) + 1), self.number(target)
-        self.arcs.append((source, event, to, checked(prob, line)))
+        self.arcs.extend((source, event, to, checked(prob, line)))
 
     def draft(self) -> Draft:
         table, starts = np.array(self.arcs).reshape(-1, 4), np.array(self.starts).reshape(-1, 2)

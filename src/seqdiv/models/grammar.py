@@ -50,7 +50,7 @@ def expanded(productions: list[Production], start: str) -> Draft:
     rules = Rules()
     rules.start(pushed((Item(start, terminal=False),), None))
     for state, (top, under) in enumerate(stacks):
-        size = max(len(rules.arcs), len(stacks))
+        size = max(len(rules.arcs) // 4, len(stacks))
         if size > most:
             limits.check(size, limits.EXPANSION, "arcs from expanding the grammar", "simplify it")
         if top.terminal:

@@ -148,7 +148,10 @@ class _Request:
             result = replace(result, largest_correction=max(corrections, default=None))
         correction = result.largest_correction or 0
         if correction > REPAIRABLE and not any(getattr(m, "dropped", ()) for m in (p, q)):
-            warn(f"divided each context by its own total; the worst was {correction:.3g} from 1")
+            warn(
+                f"divided each context by its own total, which was off by up to {correction:.0%}; "
+                "seqdiv info names each model's worst context"
+            )
         if math.isinf(result.value):
             result = replace(result, notes=(*result.notes, _remedy(q, result)))
         return converted(result, unit)

@@ -82,8 +82,9 @@ def test_openfst_symbol_tables(write):
     assert seqdiv.load(path, symbols=table).probability(["the", "cat"]) == 1
 
 
-def test_sdfa_remainders_are_exact(write):
-    arcs = [{"from": 0, "to": 0, "label": str(i), "prob": 0.1} for i in range(10)]
+@pytest.mark.parametrize("n", [3, 7, 10])
+def test_sdfa_remainders_are_exact(write, n):
+    arcs = [{"from": 0, "to": 0, "label": str(i), "prob": 1 / n} for i in range(n)]
     assert seqdiv.load(write("m", json.dumps({"initialState": 0, "transitions": arcs}))).is_process
 
 
@@ -125,6 +126,7 @@ def test_version_1_of_our_format_opens():
         (gzip.compress(b"S -> a [1]\n" * 50, mtime=0)[:-12], "damaged or truncated"),
         ("hello", "line 1: cannot tell what format"),
         ("S -> 'a' B [1]", "line 1: the variable 'B' has no rules"),
+        ("S -> ‘a’ [1]", "curly quotes"),
         ("q0 -> a q1 [1]", "the variable 'q1' has no rules"),
         ("S -> 'a' [0.5]\nS -> 'b'", "line 2: a rule of 'S' has no probability"),
         ("S -> 'a' [1.5] | 'b' [-0.5]", "'-0.5' is not a probability"),

@@ -4,6 +4,7 @@ import pytest
 import seqdiv
 from seqdiv import SeqdivError, SeqdivWarning
 from seqdiv.formats.names import read_names, read_pairs
+from seqdiv.formats.output import writing_table
 
 PAIRS = [("ivan", "иван"), ("anna, jr", "анна"), ("oleg", "олег")]
 TSV = "".join(f"{s}\t{t}\n" for s, t in PAIRS)
@@ -45,6 +46,8 @@ def test_distributions_as_people_save_them(write, text):
         ("x,5,7\np,0.25,0.75\n", "57"),
         ("h,t\n1,3\n", "ht"),
         ("h,1\nt,3\n", "ht"),
+        ("1,0.25\n2,0.75\n", "12"),
+        ("1,2\n0.25,0.75\n", "12"),
     ],
 )
 def test_a_lone_distribution_needs_no_name(write, text, outcomes):
@@ -70,6 +73,7 @@ def test_chains_match_columns_to_rows_by_name(tmp_path, write, examples):
         ("X,a,b\na,.5,.5\nb,.1,.6\n", "", "line 3: .* sum to 0.7"),
         ("X,a,b,c\np,.5,.5,n/a\n", ":p", "line 2: 'n/a' is not a probability"),
         ('X,a,b\np,"1,200",300\n', ":p", "line 2: '1,200' may be a decimal"),
+        (",a,b\na,.9,.5\nb,.1,.5\n", "", "transpose it"),
         ("X,a,a\np,.5,.5\n", ":p", "'a' needs a name of its own"),
         ("X,a,b\np,0,5,0,5\n", ":p", "line 2: .* decimal commas"),
     ],
@@ -134,3 +138,28 @@ def test_a_stray_cell_far_away_is_refused(tmp_path):
     book.save(tmp_path / "p.xlsx")
     with pytest.raises(seqdiv.LimitError, match="stray cells"):
         read_pairs(tmp_path / "p.xlsx")
+
+
+def test_a_long_workbook_with_a_russian_header(tmp_path):
+    rows = [
+        ["Список"],
+        [],
+        ["№", "ФИО", "Город"],
+        *([i, "Чехов Антон", "Омск"] for i in range(500)),
+    ]
+    with writing_table(tmp_path / "n.xlsx") as write:
+        write(rows)
+    with pytest.warns(SeqdivWarning, match="took the names from column ФИО"):
+        assert (
+            read_names(tmp_path / "n.xlsx", None, "", None, "utf-8").names == ["Чехов Антон"] * 500
+        )
+
+
+def test_columns_can_be_joined(write):
+    path = write("n.csv", "id;given;family\n1;Anton;Chekhov\n")
+    assert read_names(path, "given+3", "", None, "utf-8") == (["Anton Chekhov"], {"id": ["1"]})
+
+
+def test_an_outcome_named_total_stays(write):
+    model = seqdiv.load(write("t.csv", "word,count\na,5\nb,5\ntotal,2\n"))
+    assert model.probability(["total"]) == pytest.approx(1 / 6)

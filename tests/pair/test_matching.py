@@ -33,7 +33,7 @@ def model(request):
 
 @pytest.mark.parametrize("by", ["log-odds", "forward", "viterbi", "viterbi-log-odds"])
 def test_match_gives_the_top_of_the_full_matrix(model, by):
-    queries = [s for s, _ in PAIRS[400:430]] + ["", "ba" * 150]
+    queries = [s for s, _ in PAIRS[400:430]] + ["-", "ba" * 150]
     candidates = [t for _, t in PAIRS[400:480]] + [PAIRS[400][1].upper(), "ба" * 150, ""]
     matrix, odds = (pair.cdist(model, queries, candidates, by=name) for name in (by, "log-odds"))
     matches = pair.match(model, queries, candidates, top=3, by=by)
@@ -179,3 +179,14 @@ def test_the_ready_model_on_real_names(data, ready, queries, candidates, least):
         np.mean([m.candidate == targets[m.query_index] for m in pair.match(ready, sources, listed)])
         >= least
     )
+
+
+@pytest.mark.filterwarnings("ignore:.*unknown to the model")
+def test_strange_characters_and_empty_names_are_no_evidence(model, ready):
+    strangers = ["Wolfgang Schwarzenegger", "John Lee", "東京都千代田区", "Иван Qwxz", "x" * 60, ""]
+    for trained in model, ready:
+        assert (
+            pair.cdist(trained, ["Anton Chekhov", "Marie Curie", "語語語", ""], strangers).max() < 3
+        )
+    found, empty = pair.match(ready, ["Anton Chekhov", " "], strangers + PEOPLE)
+    assert (found.candidate, empty.candidate) == (PEOPLE[5], None)

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     r"""\s*(?:'([^']*)'|"([^"]*)"|\[([^\]]*)\]|(\|)|([^\s'"|\[\]#]+)|(\#.*)|(\S))"""
 )
 _NLTK_VARIABLE = re.compile(r"[\w/][\w/^<-]*")
-_EMPTY = ("λ", "ε")
+_EMPTY = ("λ", "ε", "ϵ", "eps", "epsilon", "lambda")
 
 
 def matches(source: Source) -> bool:
@@ -101,6 +101,8 @@ def _alternatives(left: str, right: str, line: int) -> Iterator[Production]:
             )
         elif weight is not None:
             prob = probability(weight, line)
+        elif bare and bare[0] in "‘’“”":
+            raise SeqdivError(f"{excerpt(bare)} is in curly quotes; use straight ones", line)
         elif name := bare or single or double:
             items.append(Item(name, terminal=not bare))
 
@@ -120,7 +122,8 @@ def _resolved(
         if name == name.lower():
             return [Item(name, terminal=True)]
     raise SeqdivError(
-        f"the variable {excerpt(name)} has no rules; give it some, or quote it as a terminal",
+        f"the variable {excerpt(name)} has no rules; give it some, quote it as a "
+        "terminal, or put spaces between its items",
         line,
     )
 

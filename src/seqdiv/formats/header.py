@@ -54,19 +54,17 @@ def _below_titles(sheet: Sheet, width: int) -> int:
 
 
 def _is_header(row: _Row, below: Sequence[_Row]) -> bool:
-    """Whether a row has a usual heading, or is all in a script that some column never uses."""
+    """Whether a row has a usual heading, or is unlike some column: in script, or by no digits."""
     words = [re.sub(r"[\W_]+", " ", cell.casefold()).strip() for cell in row]
     if len(row) == 1:
         return bool(_HEADINGS.fullmatch(words[0].rpartition(" ")[2])) and words[0] != "id"
     if any(map(_HEADINGS.search, words)):
         return True
     own = {_kind(cell) for cell in row if cell}
-    if len(own) > 1 or _DIGIT in own:
+    columns = [kinds for i, cell in enumerate(row) if cell and (kinds := _kinds(below, i))]
+    if _DIGIT in own or (len(own) > 1 and not any(set(kinds) == {_DIGIT} for kinds in columns)):
         return False
-    columns = (_kinds(below, i) for i, cell in enumerate(row) if cell)
-    return any(
-        kinds and sum(kinds[kind] for kind in own) <= kinds.total() // 50 for kinds in columns
-    )
+    return any(sum(kinds[kind] for kind in own) <= kinds.total() // 50 for kinds in columns)
 
 
 def _kinds(rows: Sequence[_Row], column: int) -> Counter[str]:

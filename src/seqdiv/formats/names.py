@@ -16,6 +16,7 @@ from seqdiv.formats.source import PathLike, Source, opened
 Column = str | int | None
 
 _SAMPLED_ROWS = 200
+_NAME_HEADING = re.compile("name|query|candidate")
 
 
 class Pairs(NamedTuple):
@@ -69,29 +70,29 @@ def read_names(
 ) -> NameList:
     """The names of a list, one a line, or of a table. Only a .csv is split at commas."""
     with opened(path, encoding) as file:
-        table = _Table.read(
-            file, "\t;,|" if file.suffix == ".csv" else "\t;", (column,), header, fewest=1
-        )
-        if (at := table.index(column, option)) is None:
-            named = [
-                i
-                for i, heading in enumerate(table.folded)
-                if re.search("name|query|candidate", heading)
-            ]
+        separators = "\t;,|" if file.suffix == ".csv" else "\t;"
+        wanted = column.split("+") if isinstance(column, str) else ()
+        table = _Table.read(file, separators, (column, *wanted), header, fewest=1)
+        parts = wanted if wanted and str(column).casefold() not in table.folded else [column]
+        chosen = [] if column is None else [table.index(part, option) or 0 for part in parts]
+        if not chosen:
+            named = [i for i, text in enumerate(table.folded) if _NAME_HEADING.search(text)]
             choices = [i for i in table.wordy() if i in named] or named or table.wordy() or [0]
-            at = choices[0]
+            chosen = choices[:1]
             if len(choices) > 1:
                 warn(
-                    f"{file.name}: took the names from column {table.headings[at]}; "
-                    f"choose with {option} from {table.choices()}"
+                    f"{file.name}: took the names from column {table.headings[chosen[0]]}; choose "
+                    f"with {option} from {table.choices()}, or join several as A+B"
                 )
-        names = table.column(at)
+        names, *more = map(table.column, chosen)
+        if more:
+            names = [" ".join(filter(None, cells)) for cells in zip(names, *more, strict=True)]
         if empty := [line for line, name in zip(table.lines, names, strict=True) if not name]:
             warn(f"{file.name}, line {empty[0]}: the name is empty ({counted(len(empty), 'row')})")
         others = {
             table.headings[i]: [row[i] if i < len(row) else "" for row in table.rows]
             for i in table.filled
-            if i != at
+            if i not in chosen
         }
         return NameList(names, others)
 

@@ -1,15 +1,20 @@
 """SDFA JSON, of Ebi and Entropia. A state stops with what its arcs leave."""
 
+import re
 from collections import defaultdict
 from fractions import Fraction
 from typing import Any
 
 import msgspec
 
+from seqdiv.arrays import EPS
 from seqdiv.formats import jsontext
 from seqdiv.formats.numbers import exact_probability
 from seqdiv.formats.source import Options, Source
 from seqdiv.models.draft import Draft, Rules
+
+#: A decimal that uses all the digits of a double was rounded by the program that wrote it.
+_FULL_DOUBLE = re.compile(r"\d\.\d{15,}(e-\d+)?", re.IGNORECASE)
 
 
 class _Transition(msgspec.Struct):
@@ -33,10 +38,14 @@ def read(source: Source, options: Options) -> Draft:
     rules = Rules()
     rules.start(str(model.initial_state))
     going_on: dict[str, Fraction] = defaultdict(Fraction)
+    rounding: dict[str, float] = defaultdict(float)
     for arc in model.transitions:
         prob = exact_probability(str(arc.prob))
         rules.add(str(arc.source), str(arc.label), str(arc.to), float(prob))
         going_on[str(arc.source)] += prob
+        if _FULL_DOUBLE.fullmatch(str(arc.prob)):
+            rounding[str(arc.source)] += 4 * EPS * float(prob)
     for state in map(str, list(rules.states)):
-        rules.add(state, None, None, float(1 - min(going_on[state], Fraction(1))))
+        stop = float(1 - going_on[state])
+        rules.add(state, None, None, stop if stop > rounding[state] else 0.0)
     return rules.draft()

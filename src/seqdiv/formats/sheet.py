@@ -15,6 +15,7 @@ from seqdiv.errors import SeqdivError, warn
 from seqdiv.formats.source import Source
 
 _SAMPLED_ROWS = 200
+_CELL_REFERENCE = re.compile(rb'\sr="([A-Za-z]{0,99})(\d{1,99})"')
 
 
 class Sheet(NamedTuple):
@@ -101,14 +102,12 @@ def _check_archive(archive: ZipFile) -> None:
     limits.check(unpacked, limits.FILE_LENGTH, "bytes in this workbook", "save it as CSV")
     for name in archive.namelist():
         if "worksheets/" in name:
-            sheet = archive.read(name)
-            rows = max(
-                (int(m[1]) for m in re.finditer(rb'\br="[A-Za-z]*(\d{1,99})', sheet)), default=0
-            )
-            letters = {m[1] for m in re.finditer(rb'\br="([A-Za-z]{1,99})', sheet)}
-            columns = max(
-                (reduce(lambda n, c: 26 * n + c % 32, word, 0) for word in letters), default=1
-            )
+            rows, letters = 0, set[bytes]()
+            for cell in _CELL_REFERENCE.finditer(archive.read(name)):
+                rows = max(rows, int(cell[2]))
+                letters.add(cell[1])
+            numbers = (reduce(lambda n, c: 26 * n + c % 32, word, 0) for word in letters)
+            columns = max([1, *numbers])
             remedy = "delete any stray cells, or save it as CSV"
             limits.check(rows * columns, limits.WORKSHEET_CELLS, "cells in a worksheet", remedy)
 

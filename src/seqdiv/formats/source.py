@@ -109,7 +109,7 @@ class Source:
                 line += data[: getattr(error, "start", 0)].count(b"\n")
                 raise SeqdivError(
                     f"this is not {self.encoding} text; if it is text at all, name its encoding "
-                    "with --encoding",
+                    "with --encoding, such as utf-16 or cp1252",
                     line,
                 ) from None
             if "\0" in text:

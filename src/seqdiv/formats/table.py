@@ -5,6 +5,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+import numpy as np
+
 from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.formats.numbers import exact_probability, number
 from seqdiv.formats.sheet import read_sheet
@@ -33,10 +35,14 @@ class _Grid(NamedTuple):
         return _Grid(self.columns, self.rows, _transposed(self.cells))
 
     def without_totals(self) -> "_Grid":
-        """Without a last row of totals. Counted as an outcome, it would halve all the others."""
-        if len(self.rows) > 1 and self.rows[-1].casefold() in _TOTALS:
-            return _Grid(self.rows[:-1], self.columns, self.cells[:-1])
-        return self
+        """Without a last row that is named as a total, and is one."""
+        if len(self.rows) < 2 or self.rows[-1].casefold() not in _TOTALS:
+            return self
+        for *parts, last in _transposed(self.cells):
+            total, stated = sum(number(cell.text) or 0 for cell in parts), number(last.text)
+            if stated is not None and abs(total - stated) > stated / 50:
+                return self
+        return _Grid(self.rows[:-1], self.columns, self.cells[:-1])
 
 
 def matches(source: Source) -> bool:
@@ -59,6 +65,10 @@ def read(source: Source, options: Options) -> Draft:
         )
     order = [columns.index(name) for name in rows]
     matrix = [_probabilities([cells[j] for j in order]) for cells in grid.cells]
+    if not np.allclose(np.sum(matrix, axis=1), 1, atol=0.02) and np.allclose(
+        np.sum(matrix, axis=0), 1
+    ):
+        raise SeqdivError("the columns of this chain sum to 1 and its rows do not; transpose it")
     lines = {name: cells[0].line for name, cells in zip(grid.rows, grid.cells, strict=True)}
     try:
         return replace(chain_draft(matrix, grid.rows, None, options.normalize), lines=lines)
@@ -103,7 +113,8 @@ def _probabilities(cells: list[_Cell]) -> list[float]:
     """Whole numbers are counts, and numbers that sum to about 100 are percentages."""
     values = [exact_probability(cell.text or "0", cell.line) for cell in cells]
     total = sum(values)
-    for cell in cells if not (0.98 <= total <= 1.02 or 98 <= total <= 102) else ():
+    percentages = 98 <= total <= 102 and not any(cell.text.isdigit() for cell in cells)
+    for cell in () if percentages or 0.98 <= total <= 1.02 else cells:
         if _GROUPED.fullmatch(cell.text):
             cause = f"{excerpt(cell.text)} may be a decimal or have a thousands separator"
             raise SeqdivError(f"{cause}; write counts without separators", cell.line)
@@ -161,7 +172,7 @@ def _names_outcomes(cells: _Cells, skip_corner: bool = True) -> bool:
         return False
     if 2 * sum(bool(cell.text) and not _is_number(cell) for cell in first) >= len(first):
         return True
-    if not all(re.fullmatch(r"-?[0-9]{1,15}", cell.text) for cell in first) or _is_number(corner):
+    if not all(re.fullmatch(r"-?[0-9]{1,15}", cell.text) for cell in first):
         return False
     whole = [int(cell.text) for cell in first]
     others = [number(cell.text) or Fraction() for row in cells[1:] for cell in row[1:]]
@@ -171,7 +182,15 @@ def _names_outcomes(cells: _Cells, skip_corner: bool = True) -> bool:
         and whole == list(range(whole[0], whole[0] + len(whole)))
     )
     fractional = any(value.denominator > 1 for value in others) and len(set(whole)) == len(whole)
-    return not corner.text or consecutive or (fractional and sum(whole) not in (1, 100))
+    if skip_corner and _is_number(corner):
+        return (
+            fractional and corner.text.isdigit() and sum(whole) + int(corner.text) not in (1, 100)
+        )
+    return (
+        not corner.text
+        or (consecutive and not _is_number(corner))
+        or (fractional and sum(whole) not in (1, 100))
+    )
 
 
 def _is_number(cell: _Cell) -> bool:

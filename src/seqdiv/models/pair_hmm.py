@@ -13,14 +13,14 @@ above by what those leave.
 import math
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv import limits
-from seqdiv.arrays import Floats, Ints, offsets, sum_by
+from seqdiv.arrays import Bools, Floats, Ints, offsets, sum_by
 from seqdiv.errors import SeqdivError
 from seqdiv.models.forward import Strings
 
@@ -29,6 +29,7 @@ M, X, Y, END = range(4)
 GAP, UNSEEN = 0, 1
 #: The mass kept for unseen characters is spread over all of Unicode.
 UNICODE = 0x110000 - 0x800
+_RARE = 1e-4
 NORMALIZATION = "NFKD, upper, casefold, NFKD"
 
 
@@ -97,13 +98,22 @@ class Background:
     base: Floats
     bigrams: Bigrams
 
-    def log_probs(self, strings: Strings) -> Floats:
-        return strings.totals(self._steps, extra=1)
+    def log_probs(self, strings: Strings, floors: Floats | None = None) -> Floats:
+        """With `floors`, no step to a code is less likely than that code's floor."""
+        return strings.totals(partial(self._steps, floors), extra=1)
 
-    def _steps(self, strings: Strings) -> Floats:
+    def _steps(self, floors: Floats | None, strings: Strings) -> Floats:
         n, (previous, following) = len(self.base), steps_of(strings)
         listed = self.bigrams.at(previous * np.int64(n) + following)
-        return np.log(self.bigrams.left(n)[previous] * self.base[following] + listed)
+        probs = self.bigrams.left(n)[previous] * self.base[following] + listed
+        return np.log(probs if floors is None else np.maximum(probs, floors[following]))
+
+    @property
+    def strange(self) -> Bools:
+        """The codes of the characters that training saw seldom or never."""
+        strange = self.base < _RARE
+        strange[UNSEEN] = True
+        return strange
 
 
 def steps_of(strings: Strings) -> tuple[Ints, Ints]:
@@ -196,6 +206,25 @@ class PairHMM:
     def edits(self) -> EditModel:
         """The model that gives pairs their probabilities."""
         return self.context or self.classic
+
+    def alone(self, side: int, strings: Strings, classic: bool = False) -> Floats:
+        """What log-odds subtract for each source (0) or target (1): its background log-probability.
+
+        Smoothing makes strange characters far likelier under the edits than under the background,
+        and the difference would pass for evidence of a match. So each is taken to be at least as
+        likely as the edits can make it, and the empty string to be certain. `classic` gives the
+        figure that goes with the three-state model, which ranks best against one without context.
+        """
+        background, edits = self.backgrounds[side], self.classic if classic else self.edits
+        own, other = (X, Y) if side == 0 else (Y, X)
+        emissions, moves = edits.emissions.T if side else edits.emissions, edits.transitions
+        emitted = np.outer(moves[:, M], emissions[:, 1:].sum(axis=1))
+        emitted += np.outer(moves[:, own], emissions[:, GAP])
+        floors = (emitted / (1 - moves[:, [other]])).max(axis=0) * background.strange
+        floors[GAP] = 0.0
+        if classic:
+            background = replace(background, bigrams=NO_BIGRAMS)
+        return np.where(strings.lengths > 0, background.log_probs(strings, floors), 0.0)
 
     def __repr__(self) -> str:
         sizes = f"{self.source.size - 2} × {self.target.size - 2} characters"

@@ -94,7 +94,7 @@ def matches(
             kept = [
                 Match(asked[i], rank, listed[j], log_odds, chance, score, i, j)
                 for rank, (j, log_odds, chance, score) in enumerate(zip(*row, strict=True), 1)
-                if j >= 0 and chance >= min_probability
+                if j >= 0 and chance >= min_probability and asked[i].strip()
             ]
             yield from kept or [Match(asked[i], 1, None, None, None, None, i, None)]
             i += 1
@@ -160,13 +160,13 @@ class _Job:
         return int(self.index.names.owner[-1]) + 1
 
     def name_odds(self, queries: Names, i: Ints, j: Ints) -> Floats:
-        alone = self.model.backgrounds[0].log_probs(queries.tokens), self.index.alone
+        alone = self.model.alone(0, queries.tokens), self.index.alone
         return self.index.odds.of_names(queries, self.index.names, alone, i, j)
 
     def offsets(self, queries: Names) -> Floats:
         """What each query token adds to a log-probability, to make it the score."""
         if self.by.endswith("log-odds"):
-            return -self.model.backgrounds[0].log_probs(queries.tokens)
+            return -self.model.alone(0, queries.tokens)
         return -unseen_costs(self.model, 0, queries)
 
     def token_scores(self, index: Index, queries: Names, i: Ints, j: Ints) -> Floats:

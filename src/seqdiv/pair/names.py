@@ -32,8 +32,8 @@ UNMET_INITIAL = 0.05
 _HYPHENS = "\\-\u2010-\u2015\u30a0\uff0d\uff1d="
 TOKEN = re.compile(f'[^\\s{_HYPHENS},.;:/()\\[\\]"«»“”·、。・，．･（）]+')
 HYPHEN = re.compile(f"[{_HYPHENS}]")
-#: Characters rarer than this in training count as unknown, and more than `_MANY` of them is odd.
-_RARE, _MANY = 1e-4, 0.2
+#: More strange characters than this share raise a warning.
+_MANY = 0.2
 
 
 def tokens_of(name: str) -> list[str]:
@@ -118,8 +118,7 @@ class Odds:
         return cls(model, lattice.Weights.of(model.edits), initials)
 
     def backgrounds(self, sources: Names, targets: Names) -> tuple[Floats, Floats]:
-        left, right = self.model.backgrounds
-        return left.log_probs(sources.tokens), right.log_probs(targets.tokens)
+        return self.model.alone(0, sources.tokens), self.model.alone(1, targets.tokens)
 
     def of_tokens(
         self,
@@ -186,9 +185,7 @@ def floored(odds: Floats) -> Floats:
 
 def check_script(model: PairHMM, side: int, codes: Ints, what: str) -> None:
     """Warn if many of these codes are strange to the model's source (0) or target (1) side."""
-    strange = model.backgrounds[side].base < _RARE
-    strange[UNSEEN] = True
-    if len(codes) and (share := strange[codes].mean()) > _MANY:
+    if len(codes) and (share := model.backgrounds[side].strange[codes].mean()) > _MANY:
         warn(
             f"{share:.0%} of the characters of the {what} are unknown to the model; "
             "are the two sides swapped, or in another script?"

@@ -6,14 +6,14 @@ and the best few are scored in full.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv.arrays import Floats, Ints, offsets, row_of
 from seqdiv.jit import kernel
-from seqdiv.models.pair_hmm import NO_BIGRAMS, UNSEEN, PairHMM
+from seqdiv.models.pair_hmm import UNSEEN, PairHMM
 from seqdiv.pair import lattice, scan
 from seqdiv.pair.assignment import Assignment, best_pairing
 from seqdiv.pair.names import FLOOR, Names, Odds, floored
@@ -52,10 +52,7 @@ class Index:
 
     @classmethod
     def of(cls, model: PairHMM, names: Names, against_background: bool = True) -> "Index":
-        background = model.backgrounds[1]
-        alone = background.log_probs(names.tokens)
-        # A model without context ranks best against a background without context.
-        bonus = -replace(background, bigrams=NO_BIGRAMS).log_probs(names.tokens)
+        alone, bonus = model.alone(1, names.tokens), -model.alone(1, names.tokens, classic=True)
         if not against_background:
             bonus = -unseen_costs(model, 1, names)
         blocks = scan.blocks_of(model.classic, names.tokens, bonus)
@@ -78,7 +75,7 @@ class Index:
 
     def search(self, queries: Names, top: int) -> Found:
         """At least `top` candidates for each query, by forward log-odds."""
-        alone = self.odds.model.backgrounds[0].log_probs(queries.tokens), self.alone
+        alone = self.odds.model.alone(0, queries.tokens), self.alone
         ids, odds = self._token_odds(queries, alone, top)
         sizes, kept = self.names.sizes, max(top, RIVALS)
         found = Found.empty(len(queries.owner), min(kept + top, len(sizes)))  # for second readings

@@ -31,7 +31,7 @@ with tempfile.TemporaryDirectory() as scratch:
         if getattr(places, folder) is None:
             print(f"Skipped {name}, which needs --{folder}.\n")
             continue
-        print(f"| {name.capitalize()} | seqdiv | Peer | Ratio |\n|---|---|---|---|")
+        print(f"| `{name}` | seqdiv | Peer | Ratio |\n|---|---|---|---|")
         for row in function(places):
             print(f"| {' | '.join(row)} |", flush=True)
         print()

@@ -9,6 +9,7 @@ from scipy import sparse
 import seqdiv
 from benchmarks.harness import SEQDIV, Row, agree, process, timed
 from seqdiv import solver
+from seqdiv.errors import counted
 from seqdiv.exact.routes import exact_pairs
 from tests.oracles.hard_cases import CASES, cycle
 
@@ -75,7 +76,7 @@ def hard_cases(places):
         graph, local, truth = case()
         seconds, solution = timed(partial(solver.totals, graph, local), repeat=1)
         value, error = solution.at(np.array([0]), np.array([1.0]))
-        name = f"{case.__name__.replace('_', ' ')}, {graph.size:,} states"
+        name = f"{case.__name__.replace('_', ' ')}, {counted(graph.size, 'state')}"
         yield Row(
             name,
             f"{seconds:.2f} s, `error` {error / truth:.0e}",

@@ -1,6 +1,7 @@
 """Carrasco's Figure 1 and Nabende's Figure 2."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -58,9 +59,9 @@ def _convergence(axes: Axes, result: Convergence) -> list[str]:
 
 def _corpus(axes: Axes, result: CorpusScore) -> list[str]:
     item = "string" if result.unseen_characters is None else "pair"
-    for model in result.models:
+    for model, style in zip(result.models, cycle(("-", "--", ":")), strict=False):
         size, value, error = _columns(model.curve)
-        (line,) = axes.plot(size, value, marker="o" if len(size) < 3 else "", label="model")
+        (line,) = axes.plot(size, value, style, marker="o" if len(size) < 3 else "", label="model")
         axes.fill_between(
             size, value - error, value + error, color=line.get_color(), alpha=0.15, linewidth=0
         )

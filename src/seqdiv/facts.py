@@ -28,12 +28,9 @@ def info(model: ModelLike) -> dict[str, Any]:
 
 def _automaton(model: Automaton) -> dict[str, Any]:
     m = model.machine
+    process = "distribution" if m.size == 1 else "process"
     return {
-        "kind": "automaton"
-        if not model.is_process
-        else "distribution"
-        if m.size == 1
-        else "process",
+        "kind": process if model.is_process else "automaton",
         "states": m.size,
         "initial_states": len(m.start),
         "symbols": len(model.symbols),

@@ -136,7 +136,7 @@ class AutomatonPairs:
         if not lacked.any():
             return ()
         arcs = self.missing[lacked]
-        mass = self.visits[row_of(self.graph.first)[arcs]] * self.graph.weight[arcs]
+        mass = self.visits[self._pair_of(arcs)] * self.graph.weight[arcs]
         return likeliest(self.p.symbols, sum_by(events[lacked], mass, len(self.to_q)))
 
     def _explanation(self, local: Floats) -> Explanation:

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import automata, corpora, names, ngrams
+from benchmarks import ambiguous, automata, corpora, names, ngrams
 from benchmarks.harness import Places
 
 #: Each group, and the folder that it needs.
@@ -12,6 +12,9 @@ GROUPS = {
     "start": (automata.start, "scratch"),
     "automata": (automata.kl, "scratch"),
     "solver": (automata.hard_cases, "scratch"),
+    "ambiguous": (ambiguous.entropies, "scratch"),
+    "hmms": (ambiguous.large_hmms, "scratch"),
+    "coverage": (ambiguous.coverages, "scratch"),
     "corpora": (corpora.scoring, "scratch"),
     "ngrams": (ngrams.kl_and_scoring, "arpa"),
     "matching": (names.speed, "data"),

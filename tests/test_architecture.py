@@ -33,6 +33,8 @@ MAY_ASK_THE_KIND = {
     "names/given.py": {"as_pair_model"},
     "routes/alignments.py": {"over_alignments"},
     "routes/automata.py": {"from_automaton"},
+    "routes/bounds/route.py": {"by_bounds"},
+    "routes/estimates/rates.py": {"_starts"},
     "routes/infinite.py": {"by_support", "_missing"},
     "routes/ngrams.py": {"from_ngrams"},
 }

@@ -1,7 +1,8 @@
 """How good a sequence model is, in bits.
 
-The public names are those in `__all__`. Each is imported at its first use, so that importing the
-package, or asking the command for help, loads neither Numba nor SciPy.
+The public names are those in `__all__`, and `next`, which `import *` must not put in place of the
+built-in. Each is imported at its first use, so that importing the package, or asking the command
+for help, loads neither Numba nor SciPy.
 """
 
 from importlib import import_module
@@ -14,14 +15,17 @@ _HOMES = {
     "errors": "ConvergenceError LimitError SeqdivError SeqdivWarning",
     "api.facts": "info",
     "formats.registry": "as_model load parse save",
-    "api.measures": "cross_entropy entropy kl",
+    "api.measures": "cross_entropy entropy js kl",
+    "api.predicting": "next",
     "models.automaton.model": "Automaton",
-    "models.automaton.families": "distribution hmm markov_chain random_automaton",
+    "models.automaton.families": "distribution markov_chain random_automaton",
+    "models.automaton.hmms": "hmm",
     "models.ngram.model": "NGramModel",
     "models.pair_hmm.model": "PairHMM",
     "api.drawing": "draw",
     "results.figures": "plot",
     "results.measure": "Measure",
+    "results.ranking": "Ranking",
     "api.sampling": "convergence sample",
     "results.corpus": "CorpusScore",
     "api.scoring": "score",
@@ -32,12 +36,14 @@ if TYPE_CHECKING:
     from seqdiv import limits, pair
     from seqdiv.api.drawing import draw
     from seqdiv.api.facts import info
-    from seqdiv.api.measures import cross_entropy, entropy, kl
+    from seqdiv.api.measures import cross_entropy, entropy, js, kl
+    from seqdiv.api.predicting import next as next
     from seqdiv.api.sampling import convergence, sample
     from seqdiv.api.scoring import score
     from seqdiv.errors import ConvergenceError, LimitError, SeqdivError, SeqdivWarning
     from seqdiv.formats.registry import as_model, load, parse, save
-    from seqdiv.models.automaton.families import distribution, hmm, markov_chain, random_automaton
+    from seqdiv.models.automaton.families import distribution, markov_chain, random_automaton
+    from seqdiv.models.automaton.hmms import hmm
     from seqdiv.models.automaton.model import Automaton
     from seqdiv.models.foreign import NextSymbolModel
     from seqdiv.models.ngram.model import NGramModel
@@ -45,6 +51,7 @@ if TYPE_CHECKING:
     from seqdiv.results.corpus import CorpusScore
     from seqdiv.results.figures import plot
     from seqdiv.results.measure import Measure
+    from seqdiv.results.ranking import Ranking
 else:
 
     def __getattr__(name: str) -> object:
@@ -55,7 +62,7 @@ else:
         raise AttributeError(f"module 'seqdiv' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return [*__all__, "next", "__version__"]
 
 
 __all__ = [
@@ -67,6 +74,7 @@ __all__ = [
     "NGramModel",
     "NextSymbolModel",
     "PairHMM",
+    "Ranking",
     "SeqdivError",
     "SeqdivWarning",
     "as_model",
@@ -77,6 +85,7 @@ __all__ = [
     "entropy",
     "hmm",
     "info",
+    "js",
     "kl",
     "limits",
     "load",

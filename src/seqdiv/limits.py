@@ -9,7 +9,7 @@ from seqdiv.errors import LimitError
 STATE_PAIRS = 20_000_000
 #: Arcs between those pairs.
 PAIR_ARCS = 100_000_000
-#: Arcs of an automaton that seqdiv builds: random, smoothed or from an HMM.
+#: Arcs of an automaton that seqdiv builds: random, smoothed, or an HMM multiplied out.
 ARCS = 20_000_000
 #: States or arcs that expanding a grammar or removing epsilon arcs may add to those written.
 EXPANSION = 1_000_000
@@ -29,6 +29,10 @@ NGRAMS = 500_000_000
 NGRAM_ORDER = 32
 #: Symbols in one sampled string or XES trace, and the length of a block.
 STRING_LENGTH = 10_000_000
+#: Symbols that an estimate may sample to reach a precision.
+SAMPLED_SYMBOLS = 10_000_000_000
+#: States that the prefixes of one sampled string may reach, added over the prefixes.
+BELIEFS = 50_000_000
 #: Cells in the lattice of one pair of strings: (source length + 1) × (target length + 1).
 LATTICE_CELLS = 10_000_000
 #: Edits of a pair HMM: (source characters + 2) × (target characters + 2).

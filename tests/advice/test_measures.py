@@ -18,6 +18,7 @@ ONLY_A, ONLY_C = seqdiv.parse("S -> 'a' [1]"), seqdiv.parse("S -> 'c' [1]")
 RUN = seqdiv.parse("S -> 'a' S [0.5] | [0.5]")
 AMBIGUOUS = seqdiv.parse("S -> 'a' S [0.3] | 'a' T [0.4] | [0.3]\nT -> 'a' T [0.6] | [0.4]")
 COIN, HALF = [0.5, 0.5], math.log10(0.5)
+CHAIN = seqdiv.markov_chain([COIN, COIN])
 RUN_ARPA = {("<s>",): (-99.0, 0.0), ("</s>",): (HALF, 0.0), ("a",): (HALF, 0.0)}
 BIGRAM = RUN_ARPA | {("<s>", "a"): (HALF, 0.0)}
 
@@ -57,6 +58,16 @@ OPTIONS = [
     ),
     ("at most 1", seqdiv.kl, (RUN, RUN), {"smooth": 2}, {"smooth": 1}, 0),
     ("give 2, 'e' or 10", seqdiv.entropy, (COIN,), {"base": 3}, {"base": 10}, math.log10(2)),
+    ("such as 0.001", seqdiv.entropy, (RUN,), {"precision": 2}, {"precision": 0.001}, 2),
+    ("with --length N", seqdiv.js, (CHAIN, COIN), {}, {"length": 3}, 0),
+    (
+        "or leave it out",
+        seqdiv.kl,
+        (RUN, RUN),
+        {"estimate": True, "samples": 200, "precision": 0.1},
+        {"estimate": True, "samples": 200},
+        0,
+    ),
     ("at least 2 samples", seqdiv.entropy, (Guess(),), {"samples": 1}, {"samples": 2}, 1),
     ("cannot be negative", seqdiv.entropy, (Guess(),), {"seed": -1}, {"seed": 1}, 1),
 ]
@@ -203,13 +214,58 @@ def test_a_shorter_length_and_a_smaller_model_fit_the_limits(monkeypatch):
     assert seqdiv.kl(RUN, RUN, smooth=0.1).value == pytest.approx(0)
 
 
-def test_a_process_that_does_not_settle_is_started_otherwise():
-    moves, emits = [[1 - 1e-7, 1e-7], [1e-7, 1 - 1e-7]], [[0.5, 0.5], [0.5, 0.5]]
-    unsettled, options = seqdiv.hmm(moves, emits, initial=[1, 0]), {"estimate": True, "samples": 4}
-    with pytest.raises(SeqdivError, match="stationary distribution, or measure a block"):
-        seqdiv.entropy(unsettled, **options)
-    assert seqdiv.entropy(unsettled, length=9, **options).value == pytest.approx(9)
-    assert seqdiv.entropy(seqdiv.hmm(moves, emits), **options).value == pytest.approx(1)
+def test_a_process_that_does_not_settle_is_measured_over_a_block():
+    slow = seqdiv.hmm([[1 - 1e-7, 1e-7], [1e-7, 1 - 1e-7]], [[0.5, 0.5], [0.5, 0.5]])
+    coins = seqdiv.hmm(np.eye(2), [[0.5, 0.5], [0.5, 0.5]])
+    with pytest.raises(SeqdivError, match="measure its first symbols with --length"):
+        seqdiv.cross_entropy(slow, coins, estimate=True, samples=4)
+    block = seqdiv.cross_entropy(slow, coins, length=9, estimate=True, samples=4)
+    assert block.value == pytest.approx(9)
+
+
+def test_a_prefix_is_given_that_the_model_can_emit():
+    for prefix, remedy in (["a", "b"], "from seqdiv sample"), (["c"], "such as 'b'"):
+        with pytest.raises(SeqdivError, match=remedy):
+            seqdiv.next(A_OR_B, prefix)
+    assert seqdiv.next(A_OR_B, ["b"]).symbols == (None,)
+    assert seqdiv.next(A_OR_B, seqdiv.sample(A_OR_B, 1)[0]).symbols == (None,)
+    with pytest.raises(SeqdivError, match="give 1 or more"):
+        seqdiv.next(A_OR_B, top=0)
+    assert seqdiv.next(A_OR_B, top=1).rest == 0.5
+
+
+@pytest.mark.parametrize(
+    ("remedy", "changes"),
+    [
+        ("give initial too", {"initial": None}),
+        ("give one of those", {"stop": "x"}),
+        ("give another stop", {"stop": 2}),
+        ("a way to emit the stop", {"emissions": [[0.5, 0.5, 0], [1, 0, 0]]}),
+    ],
+)
+def test_an_hmm_is_given_a_way_to_stop(remedy, changes):
+    right = {"emissions": [[0.5, 0.5, 0]] * 2, "initial": [0.5, 0.5], "stop": 1}
+    with pytest.raises(SeqdivError, match=remedy):
+        seqdiv.hmm(np.eye(2), **right | changes)
+    assert seqdiv.entropy(seqdiv.hmm(np.eye(2), **right)).value == pytest.approx(2)
+
+
+def test_a_stop_is_left_out_for_what_is_no_hmm():
+    with pytest.raises(SeqdivError, match="leave it out"):
+        seqdiv.as_model(COIN, stop=1)
+    assert seqdiv.entropy(seqdiv.as_model(COIN)).value == pytest.approx(1)
+
+
+def test_a_smaller_hmm_is_listed_and_a_shorter_block_followed(monkeypatch):
+    model = seqdiv.hmm([[0.9, 0.1], [0.2, 0.8]], [[0.5, 0.5]] * 2)
+    monkeypatch.setattr(limits, "ARCS", 11)
+    monkeypatch.setattr(limits, "BELIEFS", 100_000)
+    with pytest.raises(SeqdivError, match="use fewer states or symbols, or do without listing"):
+        list(model.rules())
+    assert len(list(seqdiv.hmm([[1]], [COIN]).rules())) == 4
+    with pytest.raises(SeqdivError, match="a shorter --length"):
+        seqdiv.entropy(model, length=60_000, estimate=True, samples=2)
+    assert seqdiv.entropy(model, length=60, estimate=True, samples=2).value == pytest.approx(60)
 
 
 def test_a_diagram_is_drawn_otherwise(tmp_path, monkeypatch, examples):

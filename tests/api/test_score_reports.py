@@ -32,8 +32,8 @@ def test_no_verdict_without_a_finite_interval(models, corpus):
     ("models", "corpus", "verdict"),
     [
         ([ONES, BOTH], ["0", "01"], " inf"),
-        ([ONES, BOTH], ["1"] * 4, " 1.000000 ± 0.000000"),
-        ([ONES, ONES], ["1", "11"], " 0.000000 ± 0.000000 (could be chance)"),
+        ([ONES, BOTH], ["1"] * 1000, " 1.000 ± 0.033"),
+        ([ONES, ONES], ["1", "11"], " 0.0 ± 1.5 (could be chance)"),
     ],
 )
 def test_verdicts(models, corpus, verdict):

@@ -5,7 +5,6 @@ import pytest
 
 import seqdiv
 from seqdiv import Automaton, SeqdivError, SeqdivWarning
-from seqdiv.models.forward import Scorer
 from seqdiv.models.strings import Strings
 from tests.oracles.automata import language, random_automaton, random_rules
 
@@ -42,9 +41,7 @@ def test_a_path_that_underflows_can_still_finish():
     truth = math.log(0.5 * 0.99) + 1000 * math.log(0.01)
     assert model.log_probability("a" * 1000 + "c") == pytest.approx(truth, rel=1e-13)
     a, c = (model.symbols.index(symbol) + 1 for symbol in "ac")
-    rows = Scorer(model.machine, True).next_log_probs(
-        Strings.of([[a] * 1000]), np.array([c], np.int32)
-    )
+    rows = model.predictions(Strings.of([[a] * 1000]), np.array([c], np.int32))
     assert rows[-1, 0] == pytest.approx(truth - math.log(0.5) - 1000 * math.log(0.9), rel=1e-12)
 
 

@@ -32,6 +32,9 @@ _JSON = {
     "cross-entropy": "cross-entropy {e}/target.pcfg {e}/learned.pcfg",
     "kl": "kl {e}/target.pcfg {e}/learned.pcfg --smooth 0.1 --explain --vocabulary shared",
     "kl --symmetric": "kl {e}/full.arpa {e}/pruned.arpa --symmetric",
+    "kl, several": "kl {e}/full.arpa {e}/pruned.arpa {e}/full.arpa",
+    "js": "js {e}/weather.csv {e}/weather.csv --length 2",
+    "next": "next {e}/target.pcfg",
     "convergence": "convergence {e}/full.arpa {e}/pruned.arpa --samples 10 -o {t}/c.png",
     "score": "score {e}/target.pcfg {e}/learned.pcfg --corpus {e}/visits.txt",
     "info automaton": "info {e}/target.pcfg",
@@ -57,7 +60,7 @@ def surface():
 
 def _names():
     for module, prefix in (seqdiv, "seqdiv"), (seqdiv.pair, "seqdiv.pair"):
-        for name in module.__all__:
+        for name in [*module.__all__, *["next"] * (module is seqdiv)]:
             value, path = getattr(module, name), f"{prefix}.{name}"
             yield f"name {path}"
             if inspect.isfunction(value) or name == "SeqdivError":

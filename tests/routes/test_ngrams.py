@@ -96,7 +96,9 @@ def test_an_ambiguous_automaton_against_an_ngram_model(both):
     p, (q, plain_q, _) = random_automaton(rng, branches=2), both(rng, 3)
     assert_same(seqdiv.cross_entropy(p, q), seqdiv.cross_entropy(p, plain_q))
     ours, theirs = seqdiv.kl(p, q, samples=300), seqdiv.kl(p, plain_q, samples=300)
-    assert (ours.method, ours.value) == ("estimate", pytest.approx(theirs.value))
+    assert (ours.method, ours.value) == (theirs.method, pytest.approx(theirs.value))
+    ours, theirs = (seqdiv.kl(p, model, samples=300, estimate=True) for model in (q, plain_q))
+    assert ours.value == pytest.approx(theirs.value)
 
 
 def test_estimates_and_samples(both, monkeypatch):

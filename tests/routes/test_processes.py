@@ -9,12 +9,6 @@ from tests.oracles.automata import enumerated, language, random_automaton
 
 GOLDEN_MEAN = [("A", "1", "A", 0.5), ("A", "0", "B", 0.5), ("B", "1", "A", 1)]
 EVEN = [("A", "0", "A", 0.5), ("A", "1", "B", 0.5), ("B", "1", "A", 1)]
-NONUNIFILAR = [
-    ("A", "1", "A", 0.5),
-    ("A", "1", "B", 0.5),
-    ("B", "1", "B", 0.5),
-    ("B", "0", "A", 0.5),
-]
 
 
 def test_nabendes_table_from_a_csv(examples):
@@ -51,12 +45,6 @@ def test_known_rates(rules, start):
     result = seqdiv.entropy(Automaton.from_rules(rules, start))
     assert (result.method, result.per) == ("exact", "symbol")
     assert abs(result.value - 2 / 3) <= result.error < 1e-13
-
-
-def test_the_simple_nonunifilar_source_is_estimated():
-    result = seqdiv.entropy(Automaton.from_rules(NONUNIFILAR))
-    assert result.method == "estimate"
-    assert abs(result.value - 0.677867181) < 1.5 * result.error < 0.003
 
 
 def test_closed_classes_count_by_the_chance_of_reaching_them():

@@ -15,6 +15,7 @@ from seqdiv import Measure
 from seqdiv.models.backoff import machines
 from seqdiv.models.protocols import Model
 from seqdiv.routes import table
+from seqdiv.routes.bounds import route as bounds_route
 from seqdiv.routes.question import Declined
 from tests.oracles.automata import random_automaton
 from tests.oracles.ngrams import arpa_text, random_model
@@ -109,10 +110,11 @@ def test_a_new_route_is_one_row(monkeypatch):
 
 
 def test_an_estimate_says_why_it_is_one(examples, monkeypatch):
+    monkeypatch.setattr(bounds_route, "BUDGET", 1)
     ambiguous, plain = seqdiv.parse(AMBIGUOUS), seqdiv.parse(BOTH)
     assert seqdiv.kl(plain, plain).why_not_exact is None
-    assert seqdiv.kl(ambiguous, plain).why_not_exact.startswith("P is ambiguous")
-    assert seqdiv.kl(plain, ambiguous).why_not_exact.startswith("Q is ambiguous")
+    assert seqdiv.kl(ambiguous, plain, samples=50).why_not_exact.startswith("P is ambiguous")
+    assert seqdiv.kl(plain, ambiguous, samples=50).why_not_exact.startswith("Q is ambiguous")
     assert seqdiv.kl(plain, plain, estimate=True).why_not_exact == "an estimate was asked for"
     ngrams = seqdiv.load(examples / "full.arpa")
     assert seqdiv.entropy(ngrams, estimate=True).why_not_exact == "an estimate was asked for"

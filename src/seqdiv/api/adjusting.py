@@ -1,5 +1,6 @@
 """The models as they are compared: on a shared vocabulary, and with Q smoothed."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from seqdiv.build.restriction import restricted
@@ -13,16 +14,15 @@ Vocabulary = Literal["shared"] | None
 
 
 def on_vocabulary(
-    p: Model, q: Model, vocabulary: Vocabulary
-) -> tuple[Model, Model, tuple[Loss, ...]]:
-    """The two models, and what each has lost."""
+    models: Sequence[Model], vocabulary: Vocabulary
+) -> list[tuple[Model, tuple[Loss, ...]]]:
+    """Each model, with what it has lost if a vocabulary is given."""
     if vocabulary is None:
-        return p, q, ()
+        return [(model, ()) for model in models]
     if vocabulary != "shared":
         raise SeqdivError(f"unknown vocabulary {vocabulary!r}; give 'shared', or leave it out")
-    words = p.vocabulary & q.vocabulary
-    (p, p_lost), (q, q_lost) = _restricted(p, words), _restricted(q, words)
-    return p, q, (p_lost, q_lost)
+    words = frozenset.intersection(*(model.vocabulary for model in models))
+    return [(kept, (lost,)) for kept, lost in (_restricted(model, words) for model in models)]
 
 
 def smoothed_for(p: Model, q: Model, amount: float | None) -> Model:

@@ -1,6 +1,7 @@
 """What the public functions accept as a model."""
 
 from collections.abc import Iterable
+from numbers import Number
 from typing import Any, TypeAlias
 
 from seqdiv.errors import SeqdivError
@@ -19,6 +20,13 @@ def any_model(value: ModelLike) -> Model:
     if is_model(value):
         return value
     return Foreign(value) if isinstance(value, NextSymbolModel) else as_model(value)
+
+
+def are_several(value: object) -> bool:
+    """Whether it is a list of models. A list of numbers is one distribution."""
+    if not isinstance(value, list | tuple):
+        return False
+    return bool(value) and not any(isinstance(item, Number) for item in value)
 
 
 def string_model(value: ModelLike) -> Model:

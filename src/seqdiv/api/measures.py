@@ -1,21 +1,19 @@
-"""Entropy, cross entropy and KL divergence: take the inputs, ask the routes, return the result."""
+"""Entropy, cross entropy and divergences: take the inputs, ask the routes, return the result."""
 
-import math
 from dataclasses import replace
+from typing import Any
 
-from seqdiv.api.adjusting import Vocabulary, on_vocabulary, smoothed_for
-from seqdiv.api.inputs import ModelLike, any_model, check_alike, check_block, described, workers_for
-from seqdiv.build.smoothing import can_be_smoothed
-from seqdiv.errors import SeqdivError, warn
-from seqdiv.io.spellings import unicode_notes
-from seqdiv.models.automaton.validation import REPAIRABLE
-from seqdiv.models.protocols import Model
-from seqdiv.results.measure import Loss, Measure, converted
-from seqdiv.results.units import Base, unit_of
-from seqdiv.routes.exactness import certified
+from seqdiv.api.adjusting import Vocabulary
+from seqdiv.api.comparing import Options, measured, ranking
+from seqdiv.api.inputs import ModelLike, any_model, are_several
+from seqdiv.results.measure import Measure
+from seqdiv.results.ranking import Ranking
+from seqdiv.results.units import Base
 from seqdiv.routes.question import Question
-from seqdiv.routes.table import answer
 from seqdiv.runtime.parallel import Workers
+
+#: A `Measure` for one Q, and a `Ranking` for a list of them.
+Compared = Any
 
 
 def entropy(
@@ -26,13 +24,13 @@ def entropy(
     explain: bool = False,
     estimate: bool = False,
     samples: int | None = None,
+    precision: float | None = None,
     seed: int = 0,
     workers: Workers = None,
 ) -> Measure:
     """The entropy of P: per string, or per symbol if it never stops. The options are `kl`'s."""
-    model = any_model(p)
-    question = Question("entropy", model, model, length, explain, estimate, samples, seed, workers)
-    return _measured(question, base)
+    model, options = any_model(p), (length, explain, estimate, samples, seed, workers, precision)
+    return measured(Question("entropy", model, model, *options), Options(base))
 
 
 def cross_entropy(
@@ -46,13 +44,14 @@ def cross_entropy(
     explain: bool = False,
     estimate: bool = False,
     samples: int | None = None,
+    precision: float | None = None,
     seed: int = 0,
     workers: Workers = None,
-) -> Measure:
+) -> Compared:
     """The expected cost of coding P's strings with Q. The options are `kl`'s."""
-    models = any_model(p), any_model(q)
-    question = Question("cross-entropy", *models, length, explain, estimate, samples, seed, workers)
-    return _measured(question, base, smooth, vocabulary)
+    model, options = any_model(p), (length, explain, estimate, samples, seed, workers, precision)
+    question = Question("cross-entropy", model, model, *options)
+    return _compared(question, q, Options(base, smooth, vocabulary))
 
 
 def kl(
@@ -67,108 +66,54 @@ def kl(
     explain: bool = False,
     estimate: bool = False,
     samples: int | None = None,
+    precision: float | None = None,
     seed: int = 0,
     workers: Workers = None,
-) -> Measure:
-    """The KL divergence from P to Q: exact where both are deterministic, else an estimate.
+) -> Compared:
+    """The KL divergence from P to Q, as a `Measure`. A list of Qs gives their `Ranking`.
+
+    It is exact where it can be, and else an estimate within any bounds that there are.
 
     Args:
         base: 2, "e" or 10, for bits, nats or hartleys.
         smooth: first mix each state of Q with this much of the uniform distribution.
-        vocabulary: "shared" first restricts both models to their common words.
+        vocabulary: "shared" first restricts all the models to their common words.
         symmetric: add the divergence from Q to P.
         length: measure the first `length` symbols of a process, in place of its rate.
         explain: attach the share of each pair of states as `explanation`.
         estimate: sample even if there is an exact answer.
-        samples: the strings, or runs of a process, in an estimate.
+        samples: the strings, or runs of a process, in an estimate; with `precision`, the most.
+        precision: work until the error is at most this share of the value.
         seed: of an estimate, which does not depend on `workers`.
         workers: a number of threads, or a Dask client.
     """
-    models = any_model(p), any_model(q)
-    question = Question("kl", *models, length, explain, estimate, samples, seed, workers)
-    return _measured(question, base, smooth, vocabulary, symmetric)
+    model, options = any_model(p), (length, explain, estimate, samples, seed, workers, precision)
+    question = Question("kl", model, model, *options)
+    return _compared(question, q, Options(base, smooth, vocabulary, symmetric))
 
 
-def _measured(
-    question: Question,
-    base: Base,
-    smooth: float | None = None,
+def js(
+    p: ModelLike,
+    q: ModelLike,
+    *,
+    base: Base = 2,
     vocabulary: Vocabulary = None,
-    symmetric: bool = False,
-) -> Measure:
-    unit, p, q = unit_of(base), question.p, question.q
-    check_alike(p, q)
-    if p.emits_pairs and (smooth or vocabulary or question.length is not None):
-        raise SeqdivError(
-            "--smooth, --vocabulary and --length do not apply to pair models; leave them out"
-        )
-    check_block(p.is_process, question.length)
-    inputs = described(p) if question.kind == "entropy" else described(p, q)
-    doubts = () if q is p or p.emits_pairs else unicode_notes(p.symbols, q.symbols, "P and Q")
-    p, q, lost = on_vocabulary(p, q, vocabulary)
-    question = replace(question, workers=workers_for((p, q), question.workers))
-    result = _one_way(replace(question, p=p, q=smoothed_for(p, q, smooth)), lost)
-    if symmetric:
-        exchanged = replace(question, p=q, q=smoothed_for(q, p, smooth), seed=question.seed + 1)
-        result = certified(_sum(result, _one_way(exchanged, lost[::-1])))
-    notes = (*(f"{doubt}." for doubt in doubts), *result.notes)
-    return converted(replace(result, inputs=inputs, notes=notes), unit)
+    length: int | None = None,
+    estimate: bool = False,
+    samples: int | None = None,
+    precision: float | None = None,
+    seed: int = 0,
+    workers: Workers = None,
+) -> Compared:
+    """The Jensen-Shannon divergence, which is symmetric and at most 1 bit. The options are `kl`'s.
+
+    A process other than a plain distribution needs a `length`. `samples` are drawn from each model.
+    """
+    model, options = any_model(p), (length, False, estimate, samples, seed, workers, precision)
+    return _compared(Question("js", model, model, *options), q, Options(base, None, vocabulary))
 
 
-def _one_way(question: Question, lost: tuple[Loss, ...]) -> Measure:
-    result, p, q = answer(question), question.p, question.q
-    if question.explain and result.explanation is None:
-        if result.method == "estimate":
-            warn("only an exact value can be explained, and this one is an estimate")
-        else:
-            warn("this value is no sum over pairs of states, so it cannot be explained")
-    if result.largest_correction is None:
-        corrections = [model.largest_correction() for model in ([p] if q is p else [p, q])]
-        known = [correction for correction in corrections if correction is not None]
-        result = replace(result, largest_correction=max(known, default=None))
-    correction = result.largest_correction or 0
-    if correction > REPAIRABLE and not (p.dropped or q.dropped):
-        warn(
-            f"divided each context by its own total, which was off by up to {correction:.0%}; "
-            "seqdiv info names each model's worst context"
-        )
-    if math.isinf(result.value):
-        result = replace(result, notes=(*result.notes, _remedy(q, result)))
-    return replace(result, lost=lost)
-
-
-def _remedy(q: Model, result: Measure) -> str:
-    if can_be_smoothed(q):
-        return "For a finite figure, smooth Q: --smooth 1e-6."
-    if result.missing_words:
-        return "For a finite figure, compare on the common words: --vocabulary shared."
-    return "For a finite figure, Q must give every event some probability."
-
-
-def _sum(forth: Measure, back: Measure) -> Measure:
-    """The symmetric divergence. Its method and witness are those of the part that decides them."""
-    infinite = [part for part in (forth, back) if math.isinf(part.value)]
-    # One infinite part decides, and best an exact one. A finite sum is exact only if both are.
-    method = "exact" if infinite else "estimate"
-    parts = infinite or [forth, back]
-    deciding = next((part for part in parts if part.method == method), parts[0])
-    return replace(
-        deciding,
-        value=forth.value + back.value,
-        error=_error_of_sum(forth, back),
-        per_symbol=forth.per_symbol + back.per_symbol,
-        mean_length=forth.mean_length,
-        mean_length_error=forth.mean_length_error,
-        witness_of="Q" if infinite and deciding is back else deciding.witness_of,
-        lost=forth.lost,
-        explanation=None,
-        directions=(forth, back),
-    )
-
-
-def _error_of_sum(a: Measure, b: Measure) -> float:
-    if math.isinf(a.value + b.value):
-        return 0.0
-    if a.method == b.method == "estimate":  # independent samples
-        return math.hypot(a.error, b.error)
-    return a.error + b.error
+def _compared(question: Question, q: ModelLike, options: Options) -> Measure | Ranking:
+    if are_several(q):
+        return ranking(question, list(map(any_model, q)), options)
+    return measured(replace(question, q=any_model(q)), options)

@@ -72,13 +72,13 @@ def convergence(
     first, second = string_model(p), string_model(q)
     check_alike(first, second)
     inputs = described(first, second)
-    first, second, lost = on_vocabulary(first, second, vocabulary)
+    (first, p_lost), (second, q_lost) = on_vocabulary([first, second], vocabulary)
     second = smoothed_for(first, second, smooth)
     length, workers = _length(first.is_process, length), workers_for((first, second), workers)
     if samples < 10:
         raise SeqdivError(f"the largest test set needs at least 10 samples, not {samples}")
     reference = kl(first, second, base=base, length=length, seed=seed, workers=workers)
-    reference = replace(reference, lost=lost, inputs=inputs)
+    reference = replace(reference, lost=(*p_lost, *q_lost), inputs=inputs)
     if math.isinf(reference.value):
         raise SeqdivError(
             f"the divergence is infinite, so nothing converges. {reference.notes[-1]}"

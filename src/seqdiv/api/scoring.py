@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -22,12 +22,16 @@ from seqdiv.io.xes import Traces
 from seqdiv.models.ngram.joining import BEGIN, END
 from seqdiv.models.protocols import Model
 from seqdiv.models.scoring import Scores, WordScorer
+from seqdiv.results import batches
 from seqdiv.results.corpus import CorpusScore, Impossible, ModelScore
 from seqdiv.results.summary import Scored, perplexity, summarize
 from seqdiv.results.units import Base, Unit, unit_of
 from seqdiv.runtime import progress
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.runtime.parallel import Workers, map_chunks
+
+#: The most chunks that a corpus of one string has, since a sample's header may come first.
+_CHUNKS_OF_ONE = 2
 
 
 def score(
@@ -60,11 +64,14 @@ def score(
         if write:
             write([["line", *read.labels, *names]])
         parser = Parser(alphabet, read.tokens, read.spacing)
-        job = _Job(parser, [m.scorer(parser.words) for m in loaded], not loaded[0].is_process)
-        scored = map_chunks(_score_chunk, job, read.chunks, workers_for(loaded, workers))
+        head = list(islice(read.chunks, _CHUNKS_OF_ONE + 1))
+        scorers = [model.scorer(parser.words) for model in loaded]
+        job = _Job(parser, scorers, not loaded[0].is_process, len(head) <= _CHUNKS_OF_ONE)
+        chunks = chain(head, read.chunks)
+        scored = map_chunks(_score_chunk, job, chunks, workers_for(loaded, workers))
         result = summarize(names, totals.counting(scored), unit, write)
         read.check_size(result.strings)
-    return replace(
+    result = replace(
         result,
         models=_with_ngram_figures(result, loaded, totals, unit),
         empty_strings=totals.empty,
@@ -72,6 +79,9 @@ def score(
         inputs=tuple(f"{name}: {m.described()}" for name, m in zip(names, loaded, strict=True)),
         notes=_cautions(loaded, totals, read.notes),
     )
+    if result.strings == 1 and totals.blocks is not None:
+        return batches.with_blocks(result, totals.blocks, unit)
+    return result
 
 
 def _loaded(models: ModelLike | Sequence[ModelLike]) -> list[Model]:
@@ -145,6 +155,7 @@ class _Job(NamedTuple):
     parser: Parser
     scorers: list[WordScorer]
     stops: bool
+    may_be_one_string: bool
 
 
 @dataclass
@@ -154,6 +165,7 @@ class _Totals:
     empty: int = 0
     marks: int = 0
     shortened: int = 0
+    blocks: Floats | None = None  # for each model, of a long string that is alone in its chunk
 
     def counting(self, chunks: Iterable[tuple[Scored, "_Totals"]]) -> Iterator[Scored]:
         with progress.task("Scoring") as advance:
@@ -163,6 +175,7 @@ class _Totals:
                 self.first_zeros = [earlier or later for earlier, later in both]
                 self.empty, self.marks = self.empty + totals.empty, self.marks + totals.marks
                 self.shortened += totals.shortened
+                self.blocks = self.blocks if totals.blocks is None else totals.blocks
                 advance(len(scored.lines))
                 yield scored
 
@@ -170,7 +183,10 @@ class _Totals:
 def _score_chunk(job: _Job, chunk: Chunk) -> tuple[Scored, _Totals]:
     lines, strings, marks, shortened = job.parser.parse(chunk)
     counts = chunk.counts if isinstance(chunk, Listed) else None
-    scores = [scorer(strings) for scorer in job.scorers]
+    is_one = job.may_be_one_string and len(lines) == 1
+    is_long = is_one and len(strings.events) >= batches.FEWEST_EVENTS
+    scores = [scorer(strings, batches.PIECES if is_long else 1) for scorer in job.scorers]
+    blocks = np.concatenate([found.blocks for found in scores]) if is_long else None
     log_probs = np.array([found.log_probs for found in scores])
     firsts = [_first_impossible(chunk, lines, row) for row in log_probs]
     lengths: Ints = strings.lengths
@@ -181,7 +197,7 @@ def _score_chunk(job: _Job, chunk: Chunk) -> tuple[Scored, _Totals]:
     scored = Scored(lines, events, log_probs, firsts, labels, counts=counts)
     known = np.array([_known(found, counts) for found in scores])
     zeros = [None if s.first_zero is None else _placed(chunk, lines, s.first_zero) for s in scores]
-    return scored, _Totals(known, zeros, scored.total(lengths == 0), marks, shortened)
+    return scored, _Totals(known, zeros, scored.total(lengths == 0), marks, shortened, blocks)
 
 
 def _known(scores: Scores, counts: Ints | None) -> Floats:

@@ -1,23 +1,23 @@
-"""A deterministic automaton for the same distribution, where a small one exists."""
+"""A deterministic automaton for the same distribution or the same strings, if one is small."""
+
+from itertools import pairwise
 
 import numpy as np
 
 from seqdiv.models.automaton.draft import Draft
 from seqdiv.models.automaton.model import Automaton, built
-from seqdiv.models.automaton.subsets import subsets_of
+from seqdiv.models.automaton.supports import Supports
+from seqdiv.models.hidden import Hidden
 
 
-def determinized(
-    automaton: Automaton, depth: int | None = None, support_only: bool = False
-) -> Automaton | None:
+def determinized(automaton: Automaton, depth: int | None = None) -> Automaton | None:
     """A deterministic automaton for the same distribution, or None if none is found in budget.
 
-    With `depth`, the two agree only on the first `depth` symbols. With `support_only`, they agree
-    only on which strings are possible.
+    With `depth`, the two agree only on the first `depth` symbols.
     """
     if automaton.is_deterministic:
         return automaton
-    subsets = subsets_of(automaton.machine, depth, support_only)
+    subsets = automaton.subsets(depth)
     if subsets is None:
         return None
     names = ["|".join(automaton.states[state] for state, _ in subset) for subset in subsets.states]
@@ -26,3 +26,11 @@ def determinized(
     sources, events, targets = table[:, :3].T.astype(np.int64)
     draft = Draft(names, list(automaton.symbols), sources, events, targets, table[:, 3], start)
     return built(draft, name=automaton.name)
+
+
+def support_automaton(automaton: Automaton, supports: Supports) -> Automaton:
+    """It agrees with the automaton only on which strings are possible."""
+    first, state, _ = supports.members
+    members = [automaton.hidden_states[s] for s in state.tolist()]
+    names = tuple("|".join(members[lo:hi]) for lo, hi in pairwise(first.tolist()))
+    return Automaton(automaton.symbols, names, Hidden.of(supports.machine), name=automaton.name)

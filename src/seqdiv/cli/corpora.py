@@ -1,4 +1,4 @@
-"""score and sample."""
+"""score, sample and next."""
 
 from itertools import chain
 from typing import Annotated
@@ -93,3 +93,29 @@ def sample(
         with writing(output) as stream:
             for batch in batches:
                 stream.write("".join(f"{join(string)}\n" for string in batch))
+
+
+@app.command("next")
+def next_symbol(
+    context: typer.Context,
+    model: o.Model,
+    prefix: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SYMBOL]...", help="The prefix: symbols, or one line of a corpus."),
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="List only the K likeliest.")
+    ] = None,
+    base: o.InBase = o.Base.BITS,
+    as_json: o.Json = False,
+    format: o.Format = None,
+    header: o.Header = None,
+    totals: o.Totals = None,
+    start: o.Start = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+) -> None:
+    """The probability of each next symbol after a prefix."""
+    given = prefix[0] if prefix and len(prefix) == 1 else prefix or ()
+    common.show(context, seqdiv.next(common.load(context, model), given, top=top, base=base))

@@ -1,4 +1,4 @@
-"""entropy, cross-entropy, kl and convergence."""
+"""entropy, cross-entropy, kl, js and convergence."""
 
 from typing import Annotated, Any
 
@@ -19,6 +19,7 @@ _PASSED_ON = [
     "explain",
     "estimate",
     "samples",
+    "precision",
     "seed",
 ]
 
@@ -28,7 +29,12 @@ def _answer(context: typer.Context, function: Any, *paths: str) -> Any:
     given = context.params
     options = {name: given[name] for name in _PASSED_ON if name in given}
     with common.workers(given["threads"], given["cluster"]) as workers:
-        return function(*common.load_all(context, paths), workers=workers, **options)
+        p, *qs = common.load_all(context, paths)
+        if len(qs) > 1:
+            return function(p, qs, workers=workers, **options)
+        if qs:
+            given["q"] = paths[1]  # the settings in JSON list several, but give one as it is
+        return function(p, *qs, workers=workers, **options)
 
 
 @app.command()
@@ -40,6 +46,7 @@ def entropy(
     explain: o.Explain = False,
     estimate: o.Estimate = False,
     samples: o.Samples = None,
+    precision: o.Precision = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
     format: o.Format = None,
@@ -60,7 +67,7 @@ def entropy(
 def cross_entropy(
     context: typer.Context,
     p: o.P,
-    q: o.Q,
+    q: o.Qs,
     smooth: o.Smooth = None,
     vocabulary: o.Shared = None,
     base: o.InBase = o.Base.BITS,
@@ -68,6 +75,7 @@ def cross_entropy(
     explain: o.Explain = False,
     estimate: o.Estimate = False,
     samples: o.Samples = None,
+    precision: o.Precision = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
     format: o.Format = None,
@@ -81,14 +89,14 @@ def cross_entropy(
     cluster: o.Cluster = None,
 ) -> None:
     """The expected cost of coding P's strings with Q."""
-    common.show(context, _answer(context, seqdiv.cross_entropy, p, q))
+    common.show(context, _answer(context, seqdiv.cross_entropy, p, *q))
 
 
 @app.command()
 def kl(
     context: typer.Context,
     p: o.P,
-    q: o.Q,
+    q: o.Qs,
     smooth: o.Smooth = None,
     vocabulary: o.Shared = None,
     symmetric: Annotated[bool, typer.Option("--symmetric", help="Add both directions.")] = False,
@@ -97,6 +105,7 @@ def kl(
     explain: o.Explain = False,
     estimate: o.Estimate = False,
     samples: o.Samples = None,
+    precision: o.Precision = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
     format: o.Format = None,
@@ -110,7 +119,34 @@ def kl(
     cluster: o.Cluster = None,
 ) -> None:
     """The KL divergence from P to Q: what using Q in place of P costs."""
-    common.show(context, _answer(context, seqdiv.kl, p, q))
+    common.show(context, _answer(context, seqdiv.kl, p, *q))
+
+
+@app.command()
+def js(
+    context: typer.Context,
+    p: o.P,
+    q: o.Qs,
+    vocabulary: o.Shared = None,
+    base: o.InBase = o.Base.BITS,
+    length: o.Length = None,
+    estimate: o.Estimate = False,
+    samples: o.Samples = None,
+    precision: o.Precision = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    format: o.Format = None,
+    header: o.Header = None,
+    totals: o.Totals = None,
+    start: o.Start = None,
+    encoding: o.Encoding = "utf-8",
+    normalize: o.Normalize = False,
+    symbols: o.Symbols = None,
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """The Jensen-Shannon divergence: symmetric, and at most 1 bit."""
+    common.show(context, _answer(context, seqdiv.js, p, *q))
 
 
 @app.command()

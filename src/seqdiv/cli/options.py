@@ -29,6 +29,7 @@ class Tokens(StrEnum):
 Model = Annotated[str, Argument(metavar="MODEL", help="A model file, or TABLE:NAME.")]
 P = Annotated[str, Argument(metavar="P", help="The true model: a file, or TABLE:NAME.")]
 Q = Annotated[str, Argument(metavar="Q", help="The model that is judged.")]
+Qs = Annotated[list[str], Argument(metavar="Q...", help="The model to judge, or several to rank.")]
 Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 
 InBase = Annotated[Base, Option("--base", help="Bits, nats or hartleys.")]
@@ -56,8 +57,12 @@ Samples = Annotated[
     Option(
         min=2,
         metavar="N",
-        help="Strings in an estimate (up to 10,000), or runs of a process (200).",
+        help="Strings in an estimate, or runs of a process; by default, a few seconds' worth.",
     ),
+]
+Precision = Annotated[
+    float | None,
+    Option(metavar="R", help="Work until the error is at most R of the value, as in 0.001."),
 ]
 Seed = Annotated[int, Option(min=0, metavar="S", help="The seed of the random numbers.")]
 Each = Annotated[

@@ -127,7 +127,7 @@ def _pushed(costs: Draft) -> Draft:
     costs = costs.arcs(np.argsort(costs.source, kind="stable"))
     dense, states = _without_idle_states(costs)
     try:
-        prob, log_totals = pushed(dense.graph())
+        prob, log_totals, _ = pushed(dense.graph())
     except DivergenceError as error:
         raise DivergenceError(int(states[error.node])) from None
     prob[prob < np.finfo(np.float64).tiny] = 0  # a smaller one has lost digits

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from seqdiv.errors import SeqdivError
-from seqdiv.models.automaton.families import hmm
-from seqdiv.models.automaton.model import Automaton
+from seqdiv.models.automaton.hmms import hmm, stop_column
+from seqdiv.models.automaton.model import Automaton, names_for
 
 _PARAMETERS = "startprob_", "transmat_", "emissionprob_"
 
@@ -18,7 +18,7 @@ def is_hmm(value: object) -> bool:
     )
 
 
-def from_object(model: Any) -> Automaton:
+def from_object(model: Any, stop: object = None) -> Automaton:
     name = type(model).__name__
     if missing := [parameter for parameter in _PARAMETERS if not hasattr(model, parameter)]:
         raise SeqdivError(f"this {name} has no {missing[0]}; fit it first")
@@ -29,8 +29,10 @@ def from_object(model: Any) -> Automaton:
             f"this {name} has an n_trials other than 1, so it emits counts and not symbols; "
             "fit it on one-hot rows, or use a CategoricalHMM"
         )
+    if stop is not None:
+        stop_column(stop, names_for(None, np.shape(model.emissionprob_)[-1], "symbols"))
     try:
-        return hmm(model.transmat_, model.emissionprob_, initial=model.startprob_)
+        return hmm(model.transmat_, model.emissionprob_, initial=model.startprob_, stop=stop)
     except SeqdivError as error:
         # The remedies for arrays, such as normalising them, are not open to this caller.
         fault = error.cause.partition(";")[0]

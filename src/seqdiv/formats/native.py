@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt
-from seqdiv.formats import jsontext
+from seqdiv.formats import jsontext, nativehmm
 from seqdiv.io.source import Options, Source
 from seqdiv.models.automaton.draft import Draft
 from seqdiv.models.automaton.model import Automaton, draft_from_arrays, floats
@@ -67,9 +67,11 @@ def matches(source: Source) -> bool:
     return jsontext.has_key(source.head, "format") and '"seqdiv"' in source.head
 
 
-def read(source: Source, options: Options) -> Draft | PairHMM:
+def read(source: Source, options: Options) -> Draft | Automaton | PairHMM:
     text = source.text()
     header = jsontext.decode(text, _Header, "a seqdiv model")
+    if (header.version, header.kind) == (nativehmm.VERSION, nativehmm.KIND):
+        return nativehmm.read(text, options.normalize)
     if (header.format, header.version) != ("seqdiv", VERSION) or header.kind not in _KINDS:
         raise SeqdivError(
             f"this release cannot read version {header.version} of {excerpt(header.kind)}; "
@@ -93,7 +95,9 @@ def _formatted(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _saved_automaton(automaton: Automaton) -> _Automaton:
+def _saved_automaton(automaton: Automaton) -> msgspec.Struct:
+    if automaton.hidden.is_hmm:
+        return nativehmm.saved(automaton)
     m = automaton.machine
     stop = np.zeros(m.size)
     stop[m.source[m.event == STOP]] = m.prob[m.event == STOP]

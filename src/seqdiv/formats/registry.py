@@ -203,8 +203,13 @@ def save(model: Loaded, path: PathLike, *, format: str | None = None) -> None:
     write_together({os.fspath(path) + ending: texts[ending] for ending in endings})
 
 
-def as_model(value: Any) -> Loaded:
-    """A model from a model, a path, a distribution, a DataFrame, an AALpy chain or an HMM."""
+def as_model(value: Any, *, stop: object = None) -> Loaded:
+    """A model from a model, a path, a distribution, a DataFrame, an AALpy chain or an HMM.
+
+    `stop` is the symbol that ends each sequence of an hmmlearn HMM.
+    """
+    if stop is not None and not hmmlearn.is_hmm(value):
+        raise SeqdivError("stop names a symbol of an hmmlearn HMM, and this is none; leave it out")
     if isinstance(value, Loaded):
         return value
     if isinstance(value, str | os.PathLike):
@@ -216,7 +221,7 @@ def as_model(value: Any) -> Loaded:
     if hasattr(value, "initial_state") and hasattr(value, "states"):
         return built(aalpy.from_object(value))
     if hmmlearn.is_hmm(value):
-        return hmmlearn.from_object(value)
+        return hmmlearn.from_object(value, stop)
     raise SeqdivError(
         f"a {type(value).__name__} is not a model that seqdiv knows; give a path, a distribution, "
         "an AALpy chain, a fitted CategoricalHMM, or an object that follows NextSymbolModel"

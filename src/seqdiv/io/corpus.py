@@ -253,6 +253,8 @@ def _string(item: Any, ends: tuple[str, ...], line: int) -> str | list[str]:
             "give a str or a sequence of symbols",
             line,
         )
+    if isinstance(item, np.ndarray) and item.dtype.kind in "iu":
+        item = item.tolist()  # NumPy's own integers are slow to spell
     return list(map(str, item))
 
 

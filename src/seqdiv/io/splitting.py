@@ -1,6 +1,7 @@
 """Splitting the lines of a corpus into symbols."""
 
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -130,7 +131,7 @@ class Parser:
 
     def _indices(self, symbols: list[str]) -> list[int]:
         self._index = self._index or {word: i for i, word in enumerate(self.words)}
-        return [self._index.get(symbol, -1) for symbol in symbols]
+        return list(map(self._index.get, symbols, repeat(-1)))
 
 
 def text_of(chunk: Chunk, lines: Ints, row: int) -> str:

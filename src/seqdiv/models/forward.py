@@ -1,73 +1,62 @@
-"""The Forward algorithm: probabilities of strings, and of the next event after each prefix.
+"""The probabilities of whole strings, by the quickest form of the Forward algorithm that is safe.
 
-Weights are probabilities, rescaled at each step. That alone can lose a path that matters later
-(one branch loops at 0.9, another at 0.01, and only the second can finish), so a string is redone
-in logarithms when a live path comes near underflow. Only a string without a path is impossible.
+A deterministic machine is walked. A dense one multiplies by matrices, and leaves to `beliefs` each
+string in which a path comes near underflow. So does every string of a sparse one.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from seqdiv.models.beliefs import RELIABLE, block_log_probs
+from seqdiv.models.hidden import FAINT, Hidden, without_faint
 from seqdiv.models.machine import STOP, UNKNOWN, Machine, find
 from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Floats, Ints, aligned_zeros
 from seqdiv.runtime.jit import inlined, kernel
 from seqdiv.runtime.lanes import LANES, load, plus, splat, store, times
 
-_TINY = 1e-280
 #: Matrices beat lists of arcs when at least this share of their entries is used.
 _DENSE_SHARE = 1 / 16
+#: No product of this size underflows.
+_TINY = 1e-280
+#: Weights are divided by their total only once that is less than this.
+_RESCALED = 1e-20
 
 
-class _Belief(NamedTuple):
-    """The live states and their weights, in two rows that take turns."""
+class _Matrices(NamedTuple):
+    """An event e multiplies the weights by factors[e], one by one, and then by its matrix.
 
-    state: Ints
-    weight: Floats
-    slot: Ints  # of each state in the row being filled, else -1
+    An HMM has one matrix for all events, and any other machine one row of factors, all 1.
+    """
 
-    @classmethod
-    def empty(cls, size: int) -> "_Belief":
-        return cls(np.empty((2, size), np.int32), np.empty((2, size)), np.full(size, -1, np.int32))
+    factors: Floats
+    tiles: Floats  # by matrix, by LANES columns, by row; the stop leads to state 0
+    initial: Floats
+    floor: float  # a smaller weight cannot be trusted
+    trusts_zeros: bool  # whether no weight above the floor can underflow in one step
 
 
 class Scorer:
     """Scores strings under one machine. Unless it `stops`, they are prefixes."""
 
-    def __init__(self, machine: Machine, stops: bool) -> None:
-        self.machine, self.stops = machine, stops
-        repeats = machine.repeats
-        self.deterministic = len(machine.start) == 1 and not len(repeats)
-        self.emission = _emission(machine, repeats) if len(repeats) else machine
-        self.matrices = _matrices(machine) if len(repeats) else None
+    def __init__(self, hidden: Hidden, stops: bool) -> None:
+        self.hidden, self.stops = hidden, stops
+        branches = hidden.is_hmm or not hidden.has_deterministic_arcs
+        self.matrices = _matrices(hidden) if branches else None
 
-    def log_probs(self, strings: Strings) -> Floats:
-        """The natural logarithm of each string's probability."""
-        if self.deterministic:
-            return walk(self.machine, strings, self.stops)[0]
-        m = self.machine
-        out = np.full(len(strings.first) - 1, np.nan)
+    def log_probs(self, strings: Strings, blocks: int) -> Floats:
+        """A row for each string, as `Model.block_log_probs` gives it."""
+        if self.hidden.is_deterministic and blocks == 1:
+            return walk(self.hidden.machine, strings, self.stops)[0][:, None]
+        out = np.full((len(strings.first) - 1, blocks), np.nan)
         if self.matrices is not None:
-            rows = aligned_zeros(2, self.matrices.shape[2])
-            _dense(self.matrices, m.initial, _TINY / m.prob.min(), strings, self.stops, rows, out)
-        for in_logs in (False, True):
-            if np.isnan(out).any():
-                _sparse(m, strings, self.stops, in_logs, _Belief.empty(m.size), out)
+            rows = aligned_zeros(3, self.matrices.tiles.shape[1] * LANES)
+            _dense(self.matrices, self.hidden.events, strings, self.stops, rows, out)
+        left = np.flatnonzero(np.isnan(out[:, 0]))
+        if left.size:
+            out[left] = block_log_probs(self.hidden, strings.picked(left), self.stops, blocks)
         return out
-
-    def next_log_probs(self, strings: Strings, events: Ints) -> Floats:
-        """A row for each prefix of each string, with the log-probability of each of `events`."""
-        size = 1 if self.deterministic else self.machine.size
-        for in_logs in (False, True):
-            rows = len(strings.events) + len(strings.first) - 1
-            out = np.full((rows, len(events)), -np.inf if in_logs else 0.0)
-            belief = _Belief.empty(size)
-            if _predict(self.machine, self.emission, strings, events, in_logs, belief, out):
-                break
-        with np.errstate(divide="ignore"):
-            return out if in_logs else np.log(out, out=out)
 
 
 def walk(
@@ -82,21 +71,27 @@ def walk(
     return out[0], out[1]
 
 
-def _emission(m: Machine, repeats: Ints) -> Machine:
-    """The machine with the arcs of each state and event added up, for looking up only."""
-    new = np.delete(np.arange(len(m.event)), repeats)
-    first, prob = np.searchsorted(new, m.first), np.add.reduceat(m.prob, new)
-    return m.replace(first=first, event=m.event[new], target=m.target[new], prob=prob)
-
-
-def _matrices(m: Machine) -> Floats | None:
-    """A transition matrix for each event, padded to whole vectors. The stop leads to state 0."""
-    width, events = -(-m.size // LANES) * LANES, int(m.event.max()) + 1
-    if len(m.prob) < _DENSE_SHARE * (events - 1) * m.size * width:
+def _matrices(hidden: Hidden) -> _Matrices | None:
+    m = hidden.machine
+    tiles = -(-m.size // LANES)
+    matrix: Ints
+    source: Ints
+    target: Ints
+    if hidden.is_hmm:
+        source, target = np.nonzero(hidden.moves)
+        matrix, prob = np.zeros_like(source), hidden.moves[source, target]
+        factors = without_faint(np.ascontiguousarray(hidden.emissions().T))
+    elif len(m.prob) >= _DENSE_SHARE * (hidden.events - 1) * m.size * tiles * LANES:
+        matrix, source, target, prob = m.event, m.source, np.maximum(m.target, 0), m.prob
+        factors = np.ones((1, m.size))
+    else:
         return None
-    matrices = aligned_zeros(events * m.size, width).reshape(events, m.size, width)
-    matrices[m.event, m.source, np.maximum(m.target, 0)] = m.prob
-    return matrices
+    count = int(matrix.max()) + 1
+    tiled = aligned_zeros(count * tiles * m.size, LANES).reshape(count, tiles, m.size, LANES)
+    tiled[matrix, target // LANES, source, target % LANES] = without_faint(prob)
+    if hidden.least_prob >= FAINT:
+        return _Matrices(factors, tiled, m.initial, _TINY / hidden.least_prob, True)
+    return _Matrices(factors, tiled, m.initial, RELIABLE, False)
 
 
 @kernel
@@ -121,139 +116,58 @@ def _walk(m: Machine, strings: Strings, stops: bool, aside: int, out: Floats) ->
 
 @kernel
 def _dense(
-    matrices: Floats,
-    initial: Floats,
-    floor: float,
-    strings: Strings,
-    stops: bool,
-    rows: Floats,
-    out: Floats,
+    matrices: _Matrices, events: int, strings: Strings, stops: bool, rows: Floats, out: Floats
 ) -> None:
-    """Score the strings whose live weights all stay above `floor`, and leave the others."""
-    size, tiles = len(initial), matrices.shape[2] // LANES
+    """Score the strings whose weights can all be trusted, and leave the others."""
+    weights, blocks = rows[0], out.shape[1]
     for i in range(len(out)):
-        now, then, log_prob, total, safe = rows[0], rows[1], 0.0, 1.0, True
-        for s in range(size):
-            now[s] = initial[s]
-            safe &= (now[s] == 0) | (now[s] > floor)
-        end = strings.first[i + 1]
-        for at in range(strings.first[i], end + stops):
-            event = strings.events[at] if at < end else STOP
-            if not 0 <= event < len(matrices) or total == 0:
-                total = 0.0
-                break
-            scale, sums = 1.0, splat(0.0)
-            if total < 1e-30:
-                scale, log_prob = 1 / total, log_prob + np.log(total)
-            for tile in range(tiles):
-                part = splat(0.0)
-                for s in range(size):
-                    row = load(matrices, (event * size + s) * tiles + tile)
-                    part = plus(times(splat(now[s]), row), part)
-                part = times(part, splat(scale))
-                store(then, tile, part)
-                sums = plus(sums, part)
-            for s in range(size):
-                safe &= (then[s] == 0) | (then[s] > floor)
-            store(now, 0, sums)
-            total = 0.0
-            for s in range(0, LANES, 4):
-                total += (now[s] + now[s + 1]) + (now[s + 2] + now[s + 3])
-            now, then = then, now
-        if safe:
-            out[i] = log_prob + np.log(total)
+        lo, hi, total, is_safe = strings.first[i], strings.first[i + 1], 1.0, True
+        for s in range(len(matrices.initial)):
+            weights[s] = matrices.initial[s]
+            is_safe &= (weights[s] == 0) | (weights[s] > matrices.floor)
+        at = lo
+        for block in range(blocks):
+            log_prob, scale = 0.0, 1 / total
+            while (at - lo) * blocks < (block + 1) * (hi + stops - lo) and is_safe and total > 0:
+                event, total = strings.events[at] if at < hi else STOP, 0.0
+                if 0 <= event < events:
+                    total, is_safe = _multiply(matrices, event, scale, at & 1, rows)
+                at, scale = at + 1, 1.0
+                if total < _RESCALED:
+                    log_prob, scale = log_prob + np.log(total), 1 / total
+            out[i, block] = log_prob + np.log(total * scale) if total > 0 else -np.inf
+        if not is_safe:
+            out[i, 0] = np.nan
 
 
 @inlined
-def _plus(a: float, b: float, in_logs: bool) -> float:
-    return np.logaddexp(a, b) if in_logs else a + b
+def _multiply(
+    matrices: _Matrices, event: int, scale: float, is_forwards: int, rows: Floats
+) -> tuple[float, bool]:
+    """Take one step, and return the total of the weights and whether they can all be trusted.
 
-
-@inlined
-def _times(weight: float, prob: float, in_logs: bool) -> float:
-    return weight + math.log(prob) if in_logs else weight * prob
-
-
-@kernel
-def _begin(m: Machine, in_logs: bool, belief: _Belief) -> int:
-    for k in range(len(m.start)):
-        belief.state[0, k] = m.start[k]
-        belief.weight[0, k] = math.log(m.start_prob[k]) if in_logs else m.start_prob[k]
-    return len(m.start)
-
-
-@kernel
-def _step(
-    m: Machine, event: int, in_logs: bool, belief: _Belief, row: int, live: int
-) -> tuple[int, float]:
-    """Follow `event` into the other row. Return its size and the event's log-probability.
-
-    That is NaN if a path has come too near underflow.
+    Going back and forth begins each step in the tiles that are still in the cache.
     """
-    count, total, least = 0, -np.inf if in_logs else 0.0, 1.0
-    states, weights, shared = belief.state[1 - row], belief.weight[1 - row], len(belief.slot) > 1
-    for k in range(live):
-        arc, owner, scale = find(m, np.int64(belief.state[row, k]), event)  # type: ignore[arg-type]
-        while 0 <= arc < m.first[owner + 1] and m.event[arc] == event and m.prob[arc] > 0:
-            weight = _times(belief.weight[row, k], scale * m.prob[arc], in_logs)
-            total, least = _plus(total, weight, in_logs), min(least, weight)
-            target = max(m.target[arc], 0)
-            if shared and belief.slot[target] >= 0:
-                weights[belief.slot[target]] = _plus(weights[belief.slot[target]], weight, in_logs)
-            else:
-                belief.slot[target if shared else 0] = count
-                states[count], weights[count] = target, weight
-                count += 1
-            arc += 1
+    factors, tiles, initial, floor, trusts_zeros = matrices
+    size, count, weights, scaled, lanes = len(initial), tiles.shape[1], rows[0], rows[1], rows[2]
+    factor, matrix = factors[min(event, len(factors) - 1)], min(event, len(tiles) - 1)
+    for s in range(size):
+        weight = weights[s] * scale * factor[s]
+        scaled[s] = weight if trusts_zeros or weight > FAINT else 0.0
+    sums = splat(0.0)
     for k in range(count):
-        belief.slot[states[k] if shared else 0] = -1
-        weights[k] = weights[k] - total if in_logs else weights[k] / total
-    return count, total if in_logs else np.log(total) if least > _TINY else np.nan
-
-
-@kernel
-def _sparse(
-    m: Machine, strings: Strings, stops: bool, in_logs: bool, belief: _Belief, out: Floats
-) -> None:
-    """Score the strings whose entry in `out` is NaN."""
-    for i in range(len(out)):
-        if np.isnan(out[i]):
-            live, out[i] = _begin(m, in_logs, belief), 0.0
-            lo, hi = strings.first[i], strings.first[i + 1]
-            for at in range(lo, hi + stops):
-                event = np.int64(strings.events[at] if at < hi else STOP)
-                live, log_prob = _step(m, event, in_logs, belief, (at - lo) & 1, live)  # type: ignore[arg-type]
-                out[i] += log_prob
-                if not np.isfinite(log_prob):
-                    break
-
-
-@kernel
-def _predict(
-    m: Machine,
-    emission: Machine,
-    strings: Strings,
-    events: Ints,
-    in_logs: bool,
-    belief: _Belief,
-    out: Floats,
-) -> bool:
-    """Fill `out`, unless a path comes too near underflow."""
-    for i in range(len(strings.first) - 1):
-        live = _begin(m, in_logs, belief)
-        lo, hi = strings.first[i], strings.first[i + 1]
-        for at in range(lo, hi + 1):
-            row = (at - lo) & 1
-            for k in range(live):
-                for column in range(len(events)):
-                    arc, _, scale = find(emission, np.int64(belief.state[row, k]), events[column])  # type: ignore[arg-type]
-                    if arc >= 0 and emission.prob[arc] > 0:
-                        weight = _times(belief.weight[row, k], scale * emission.prob[arc], in_logs)
-                        if not in_logs and weight < _TINY:
-                            return False
-                        out[at + i, column] = _plus(out[at + i, column], weight, in_logs)
-            if at < hi:
-                live, log_prob = _step(m, np.int64(strings.events[at]), in_logs, belief, row, live)  # type: ignore[arg-type]
-                if np.isnan(log_prob):
-                    return False
-    return True
+        tile, part = k if is_forwards else count - 1 - k, splat(0.0)
+        for s in range(size):
+            row = load(tiles, (matrix * count + tile) * size + s)
+            part = plus(times(splat(scaled[s]), row), part)
+        store(weights, tile, part)
+        sums = plus(sums, part)
+    store(lanes, 0, sums)
+    total, is_safe = 0.0, True
+    for s in range(0, LANES, 4):
+        total += (lanes[s] + lanes[s + 1]) + (lanes[s + 2] + lanes[s + 3])
+    if event == STOP:
+        return total, trusts_zeros or total > floor
+    for s in range(size):
+        is_safe &= (weights[s] > floor) | (trusts_zeros & (weights[s] == 0))
+    return total, is_safe

@@ -88,15 +88,6 @@ class Machine(NamedTuple):
         emitting = np.where(self.event == STOP, 0.0, self.prob)
         return self.total(sum_by(self.source, emitting, self.size), rounding)
 
-    def moves(self, state: int, event: int) -> list[tuple[int, float]]:
-        """The target and the probability of each arc that a state has or inherits for an event."""
-        lo, hi = self.first[state], self.first[state + 1]
-        arcs = lo + np.flatnonzero(self.event[lo:hi] == event)
-        if not arcs.size and self.alpha[state] > 0:
-            inherited = self.moves(self.back[state], event)
-            return [(target, self.alpha[state] * prob) for target, prob in inherited]
-        return [(int(self.target[arc]), self.prob[arc]) for arc in arcs if self.prob[arc] > 0]
-
     def next_probs(self, state: int, events: int) -> Floats:
         """The probability of each event in a state."""
         row = slice(self.first[state], self.first[state + 1])

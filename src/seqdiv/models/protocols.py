@@ -15,7 +15,8 @@ import numpy as np
 
 from seqdiv.errors import counted
 from seqdiv.models import stepping
-from seqdiv.models.machine import STOP, UNKNOWN
+from seqdiv.models.hidden import Hidden
+from seqdiv.models.machine import UNKNOWN
 from seqdiv.models.scoring import Spacing, WordScorer, events_for, scores_by
 from seqdiv.models.stepping import Stepper
 from seqdiv.models.strings import Strings, blocks, positions
@@ -23,6 +24,7 @@ from seqdiv.runtime.arrays import Floats, Ints, row_of, sum_by
 
 #: The strings from which `typical_length` is taken.
 PILOT_SAMPLE = 16
+_UNKNOWN_STEP_COST = 1000.0
 
 
 class Model(Protocol):
@@ -39,6 +41,10 @@ class Model(Protocol):
     dropped: tuple[int, ...] = ()
     #: Whether it may be called from several threads, and sent to a cluster.
     is_portable: bool = True
+    #: Its states and arcs, if it has those.
+    hidden: Hidden | None = None
+    #: The relative error of its probabilities, if they are not simply as given.
+    rounding: float = 0.0
     #: Whether its strings stand for pairs of strings, which is what `spelled` then gives.
     emits_pairs: bool = False
     #: Whether a corpus may hold sentence marks for it, and it has a word for unknown ones.
@@ -64,30 +70,44 @@ class Model(Protocol):
 
     def draw(self, count: int, rng: np.random.Generator, length: int | None) -> Strings:
         """Random strings, cut at `length`."""
-        return stepping.draw(self._checked_stepper(), count, rng, length)
+        return stepping.draw(self.checked_stepper(), count, rng, length)
 
     def predictions(self, strings: Strings, events: Ints) -> Floats:
         """A row for each prefix of each string, with the log-probability of each of `events`.
 
         After a prefix that is impossible or has an UNKNOWN symbol, every event is impossible.
         """
-        return stepping.predictions(self._checked_stepper(), strings, events)
+        return stepping.predictions(self.checked_stepper(), strings, events)
 
     def log_probs(self, strings: Strings) -> Floats:
         """The natural logarithm of each string's probability: for a process, as a prefix."""
+        return self.block_log_probs(strings, 1)[:, 0]
+
+    def block_log_probs(self, strings: Strings, count: int) -> Floats:
+        """A row for each string, with the log-probability of each block of it after the others.
+
+        Of n events, event k is in the block ⌊k·count/n⌋.
+        """
         every = np.append(np.arange(len(self.symbols) + 1), UNKNOWN)
         sums = [np.empty(0)]
         for part in blocks(strings, len(every)):
             first, taken = positions(part)
             steps = self.predictions(part, every)[np.arange(len(taken)), taken]
-            if self.is_process:
-                steps[taken == STOP] = 0.0
-            sums.append(sum_by(row_of(first), steps, len(first) - 1))
-        return np.concatenate(sums)
+            string, events = row_of(first), part.lengths + (not self.is_process)
+            place = np.arange(len(taken)) - first[string]
+            scored = np.flatnonzero(place < events[string])  # a process has no stop
+            string = string[scored].astype(np.int64)
+            block = (string * count + place[scored] * count // events[string]).astype(np.int64)
+            sums.append(sum_by(block, steps[scored], len(events) * count))
+        return np.concatenate(sums).reshape(-1, count)
 
     def scorer(self, words: Sequence[str]) -> WordScorer:
         """What scores a corpus whose strings are indices into `words`."""
-        return partial(scores_by, self.log_probs, events_for(words, self.symbols))
+        return partial(scores_by, self.log_probs, self.block_log_probs, self.events_for(words))
+
+    def events_for(self, words: Sequence[str]) -> Ints:
+        """The event that each word of a corpus stands for, and last that of any other word."""
+        return events_for(words, self.symbols)
 
     def spelled(self, strings: Strings, rng: np.random.Generator) -> list[tuple[str, ...]]:
         """Strings as `sample` gives them."""
@@ -99,19 +119,28 @@ class Model(Protocol):
         """The symbols that it can predict."""
         return frozenset(self.symbols)
 
+    @property
+    def is_distribution(self) -> bool:
+        """Whether it is known to be a process of independent draws from one distribution."""
+        return self.is_process and self.hidden is not None and self.hidden.machine.size == 1
+
     def typical_length(self) -> float:
         """A rough length of its strings, the same at each call, by which work is cut up."""
         return float(self.draw(PILOT_SAMPLE, np.random.default_rng(0), None).lengths.mean())
 
-    def mixing_time(self, least: int, most: int) -> int:
-        """Symbols after which a process has forgotten its start: `least` if it cannot tell."""
-        return least
+    def is_same_as(self, other: "Model") -> bool:
+        """Whether the two are seen to be copies, without any search."""
+        return other is self
+
+    def step_cost(self) -> float:
+        """Roughly the nanoseconds that following one symbol takes, by which work is budgeted."""
+        return _UNKNOWN_STEP_COST
 
     def largest_correction(self) -> float | None:
         """How far from 1 the sums of its numbers are, if they are not normalised as written."""
         return None
 
-    def _checked_stepper(self) -> Stepper[Any]:
+    def checked_stepper(self) -> Stepper[Any]:
         return stepping.Checked(self.stepper(), len(self.symbols) + 1, self.name)
 
 

@@ -1,33 +1,68 @@
 """Drawing strings from a machine."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from seqdiv import limits
 from seqdiv.errors import SeqdivError
+from seqdiv.models.hidden import Hidden
 from seqdiv.models.machine import STOP, Machine, search
 from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.runtime.jit import allocating_kernel, inlined, kernel
 
 
-class Sampler:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
-        self.cumulative = np.empty(len(machine.prob))
-        _accumulate(machine, self.cumulative)
+class Detours(NamedTuple):
+    """Walk i takes its arc number step[i] by other probabilities, over the arcs that are listed."""
 
-    def draw(
-        self, count: int, rng: np.random.Generator, length: int | None
-    ) -> tuple[Strings, Ints]:
-        """Strings, cut at `length`, and the state after each prefix of each."""
+    step: Ints
+    cumulative: Floats  # of those probabilities, within each state
+
+
+class Walks(NamedTuple):
+    """Paths through the unrolled machine, without their stops."""
+
+    first: Ints
+    arcs: Ints
+    starts: Ints
+
+
+class Sampler:
+    def __init__(self, hidden: Hidden) -> None:
+        self.machine, self.stride = hidden.unrolled, hidden.stride
+        self.cumulative = accumulated(self.machine, self.machine.prob)
+
+    def draw(self, count: int, rng: np.random.Generator, length: int | None) -> Strings:
+        """Strings, cut at `length`."""
         m = self.machine
         starts = m.start[rng.choice(len(m.start), count, p=m.start_prob)]
-        first, cut = np.zeros(count + 1, np.int64), limits.STRING_LENGTH + 1
-        events, states, drawn = _draw(m, self.cumulative, starts, rng, length or cut, cut, first)
+        return self.strings(self.walk(starts, rng, length))
+
+    def walk(
+        self,
+        starts: Ints,
+        rng: np.random.Generator,
+        length: int | None,
+        detours: Detours | None = None,
+    ) -> Walks:
+        count, cut = len(starts), limits.STRING_LENGTH + 1
+        detours = detours or Detours(np.full(count, -1), self.cumulative)
+        first, starts = np.zeros(count + 1, np.int64), starts.astype(np.int32)
+        most = self.stride * (cut if length is None else length), self.stride * cut
+        arcs, drawn = _walk(self.machine, self.cumulative, starts, detours, rng, *most, first)
         if drawn < count and first[drawn + 1] < 0:
             raise SeqdivError("the model reaches a context that nothing can follow; let </s> do so")
         check_length(cut if drawn < count else 0)
-        return Strings(first, events), states
+        return Walks(first, arcs, starts)
+
+    def strings(self, walks: Walks) -> Strings:
+        return Strings(walks.first // self.stride, self.machine.event[walks.arcs[:: self.stride]])
+
+    def states(self, walks: Walks) -> Ints:
+        """The state after each prefix of each string."""
+        reached = self.machine.target[walks.arcs[self.stride - 1 :: self.stride]]
+        return np.insert(reached, walks.first[:-1] // self.stride, walks.starts)
 
 
 def check_length(length: int) -> None:
@@ -35,13 +70,18 @@ def check_length(length: int) -> None:
     limits.check(length, limits.STRING_LENGTH, "symbols in one string", remedy)
 
 
+def accumulated(machine: Machine, probs: Floats) -> Floats:
+    """The running sums of each state's arcs."""
+    cumulative = np.array(probs)
+    _accumulate(machine.first, cumulative)
+    return cumulative
+
+
 @kernel
-def _accumulate(m: Machine, cumulative: Floats) -> None:
-    for s in range(len(m.back)):
-        total = 0.0
-        for a in range(m.first[s], m.first[s + 1]):
-            total += m.prob[a]
-            cumulative[a] = total
+def _accumulate(first: Ints, cumulative: Floats) -> None:
+    for s in range(len(first) - 1):
+        for a in range(first[s] + 1, first[s + 1]):
+            cumulative[a] += cumulative[a - 1]
 
 
 @kernel
@@ -71,33 +111,37 @@ def _first_above(values: Floats, lo: int, hi: int, bound: float) -> int:
 
 
 @allocating_kernel
-def _draw(
+def _walk(
     m: Machine,
     cumulative: Floats,
     starts: Ints,
+    detours: Detours,
     rng: np.random.Generator,
     length: int,
     cut: int,
     first: Ints,
-) -> tuple[Ints, Ints, int]:
-    """Return the events, the states, and how many strings were drawn before any trouble."""
-    events, states = np.empty(1024, np.int32), np.empty(1024 + len(starts), np.int32)
-    at = 0
+) -> tuple[Ints, int]:
+    """Return the arcs, and how many walks were drawn before any trouble."""
+    arcs, at = np.empty(1024, np.int64), 0
     for i in range(len(starts)):
-        state = states[at + i] = np.int64(starts[i])
+        state = np.int64(starts[i])
         while at - first[i] < length:
-            arc = _next_arc(m, cumulative, state, rng)  # type: ignore[arg-type]
+            lo, hi = m.first[state], m.first[state + 1]
+            if at - first[i] == detours.step[i] and hi > lo and detours.cumulative[hi - 1] > 0:
+                chance = rng.random() * detours.cumulative[hi - 1]
+                arc = _first_above(detours.cumulative, lo, hi, chance)
+            else:
+                arc = _next_arc(m, cumulative, state, rng)  # type: ignore[arg-type]
             if arc < 0:
                 first[i + 1] = -1
-                return events, states, i
+                return arcs, i
             if m.event[arc] == STOP:
                 break
-            if at == len(events):
-                events, states = np.concatenate((events, events)), np.concatenate((states, events))
-            events[at], state = m.event[arc], np.int64(m.target[arc])
+            if at == len(arcs):
+                arcs = np.concatenate((arcs, arcs))
+            arcs[at], state = arc, np.int64(m.target[arc])
             at += 1
-            states[at + i] = state
         if at - first[i] == cut:
-            return events, states, i
+            return arcs, i
         first[i + 1] = at
-    return events[:at], states[: at + len(starts)], len(starts)
+    return arcs[:at], len(starts)

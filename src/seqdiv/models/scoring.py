@@ -17,6 +17,7 @@ class Scores(NamedTuple):
     unknown_words: Ints | None = None
     known_log_probs: Floats | None = None  # of all the other events
     first_zero: int | None = None  # the first string to meet a number that stands for zero
+    blocks: Floats | None = None  # a row of log-probabilities, if more than one was asked for
 
 
 class Spacing(NamedTuple):
@@ -31,8 +32,9 @@ class Spacing(NamedTuple):
         return " and ".join([f"of characters with {self.mark} for the space", *edges])
 
 
-#: It takes strings of indices into the corpus's words, with -1 for any other word.
-WordScorer = Callable[[Strings], Scores]
+#: It takes strings of indices into the corpus's words, with -1 for any other word, and a number of
+#: blocks to cut each into.
+WordScorer = Callable[[Strings, int], Scores]
 
 
 def events_for(words: Sequence[str], symbols: Sequence[str]) -> Ints:
@@ -45,5 +47,14 @@ def events_for(words: Sequence[str], symbols: Sequence[str]) -> Ints:
     return np.append(events, UNKNOWN).astype(np.int32)
 
 
-def scores_by(log_probs: Callable[[Strings], Floats], events: Ints, strings: Strings) -> Scores:
-    return Scores(log_probs(strings.renamed(events)))
+def scores_by(
+    whole: Callable[[Strings], Floats],
+    in_blocks: Callable[[Strings, int], Floats],
+    events: Ints,
+    strings: Strings,
+    count: int,
+) -> Scores:
+    if count == 1:
+        return Scores(whole(strings.renamed(events)))
+    blocks = in_blocks(strings.renamed(events), count)
+    return Scores(blocks.sum(axis=1), blocks=blocks)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.models.machine import STOP
-from seqdiv.runtime.arrays import Floats, Ints, offsets, row_of, sum_by
+from seqdiv.runtime.arrays import Floats, Ints, entries, offsets, row_of, sum_by
 
 _BATCH = 1 << 15
 _NUMBERS_PER_BLOCK = 1 << 20
@@ -33,6 +33,9 @@ class Strings(NamedTuple):
     def part(self, lo: int, hi: int) -> "Strings":
         first = self.first[lo : hi + 1]
         return Strings(first - first[0], self.events[first[0] : first[-1]])
+
+    def picked(self, strings: Ints) -> "Strings":
+        return Strings(offsets(self.lengths[strings]), self.events[entries(self.first, strings)])
 
     def totals(self, values: Callable[["Strings"], Floats], extra: int = 0) -> Floats:
         """Each string's sum of `values`, which has one an event, and `extra` more a string."""
@@ -68,10 +71,10 @@ def positions(strings: Strings) -> tuple[Ints, Ints]:
     )
 
 
-def blocks(strings: Strings, columns: int) -> Iterator[Strings]:
-    """Runs of strings whose predictions take about a million numbers."""
+def blocks(strings: Strings, columns: int, skip: int = 0) -> Iterator[Strings]:
+    """Runs of strings whose predictions take about a million numbers, if each has `skip` fewer."""
     count, lo = len(strings.first) - 1, 0
-    rows = strings.first + np.arange(count + 1)
+    rows = strings.first + np.arange(count + 1) * (1 - skip)
     while lo < count:
         full = int(np.searchsorted(rows, rows[lo] + _NUMBERS_PER_BLOCK // columns))
         hi = min(count, max(lo + 1, full))

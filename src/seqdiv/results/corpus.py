@@ -69,6 +69,7 @@ class CorpusScore(Displayed):
     events: int  # symbols and stops
     empty_strings: int = 0
     tokens: str = ""  # how lines were split, or "pairs" or "aligned"
+    by_blocks: bool = False  # whether the intervals are from the blocks of one long string
     unseen_characters: int | None = None  # for a pair HMM
     inputs: tuple[str, ...] = field(default=(), compare=False)  # what was read, a line a model
     notes: tuple[str, ...] = ()
@@ -97,6 +98,7 @@ def _report(result: CorpusScore) -> str:
     heading = (
         f"Corpus cross entropy of {counted(result.strings, item)} ({detail}), with 95% intervals"
     )
+    heading += " from its blocks" * result.by_blocks
     remarks = [line for model in ranked for line in _remarks(model, item, result.unit)]
     return "\n".join([heading, *columns(rows), *map(shown, result.inputs), *remarks])
 

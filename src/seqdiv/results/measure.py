@@ -9,10 +9,11 @@ from typing import Literal
 from seqdiv.errors import counted, shown
 from seqdiv.results.base import Displayed
 from seqdiv.results.explanation import TOP_ROWS, TOP_SYMBOLS, Explanation
-from seqdiv.results.text import columns, interval, percent, spelled, standing_digits
+from seqdiv.results.text import columns, interval, outwards, percent, spelled, standing_digits
 from seqdiv.results.units import Unit
 
-Kind = Literal["entropy", "cross-entropy", "kl"]
+Kind = Literal["entropy", "cross-entropy", "kl", "js"]
+Method = Literal["exact", "estimate"]
 #: The most digits that a report gives for a figure other than the value.
 _EXACT_DIGITS, _ESTIMATED_DIGITS = 10, 4
 
@@ -27,7 +28,7 @@ class Loss:
 
 @dataclass(frozen=True, kw_only=True)
 class Measure(Displayed):
-    """An entropy, cross entropy or KL divergence. `float()` gives its value.
+    """An entropy, cross entropy or divergence. `float()` gives its value.
 
     `error` is absolute. The true value lies within it of an exact value, and for an estimate it is
     the half-width of a 95% interval. Other figures have an error where they are exact.
@@ -36,11 +37,13 @@ class Measure(Displayed):
     measure: Kind
     value: float
     error: float
+    lower: float | None = None  # guaranteed, where there are any bounds
+    upper: float | None = None
     unit: str = "nats"
     per: Literal["string", "symbol", "alignment"]
-    method: Literal["exact", "estimate"] = "exact"
+    method: Method = "exact"
     why_not_exact: str | None = None
-    per_symbol: float
+    per_symbol: float | None  # None for a Jensen-Shannon divergence of strings
     mean_length: float | None  # None for a process
     mean_length_error: float | None = None
     length: int | None = None  # of the block that was measured
@@ -70,13 +73,16 @@ def converted(result: Measure, unit: Unit) -> Measure:
     explanation = result.explanation
     if explanation is not None and math.isfinite(result.value):
         explanation = replace(explanation, _scale=unit.per_nat)
-    value, error, per_symbol = (
-        x * unit.per_nat for x in (result.value, result.error, result.per_symbol)
+    lower, upper, per_symbol = (
+        None if x is None else x * unit.per_nat
+        for x in (result.lower, result.upper, result.per_symbol)
     )
     return replace(
         result,
-        value=value,
-        error=error,
+        value=result.value * unit.per_nat,
+        error=result.error * unit.per_nat,
+        lower=lower,
+        upper=upper,
         per_symbol=per_symbol,
         unit=unit.name,
         explanation=explanation,
@@ -84,7 +90,13 @@ def converted(result: Measure, unit: Unit) -> Measure:
     )
 
 
-TITLES = {"entropy": "Entropy", "cross-entropy": "Cross entropy", "kl": "KL divergence"}
+TITLES = {
+    "entropy": "Entropy",
+    "cross-entropy": "Cross entropy",
+    "kl": "KL divergence",
+    "js": "Jensen-Shannon divergence",
+}
+ALWAYS_FINITE = "The Jensen-Shannon divergence is always finite: seqdiv js."
 
 
 def _report(result: Measure) -> str:
@@ -97,7 +109,10 @@ def _report(result: Measure) -> str:
     facts = [*(_infinite(result) if math.isinf(result.value) else _finite(result)), *_care(result)]
     lines = [_headline(result), *(f"  {line}" for line in columns(facts))]
     lines += [*map(shown, result.inputs), *result.notes]
-    if result.method == "estimate" and result.measure != "entropy" and math.isfinite(result.value):
+    if math.isinf(result.value):
+        lines.append(ALWAYS_FINITE)
+    may_be_infinite = result.upper in (None, math.inf) and result.measure in ("cross-entropy", "kl")
+    if may_be_infinite and math.isfinite(result.value):
         lines.append(
             "An estimate can miss a rare string that Q lacks, which would make this infinite."
         )
@@ -107,19 +122,31 @@ def _report(result: Measure) -> str:
 
 
 def _headline(result: Measure) -> str:
-    title, sampled = TITLES[result.measure], counted(result.samples or 0, "sample")
-    how = "exact" if result.method == "exact" else f"estimate from {sampled}"
+    where = "" if math.isinf(result.value) else f" {per(result)}"
+    return f"{TITLES[result.measure]}: {figure(result)}{where} ({how_found(result)})"
+
+
+def figure(result: Measure) -> str:
     if math.isinf(result.value):
-        return f"{title}: infinite ({how})"
+        return "infinite"
     if result.method == "exact":
-        figure, precision = standing_digits(result.value, result.error), f"error {result.error:.1e}"
-    else:
-        figure, precision = interval(result.value, result.error), "95% interval"
-    return f"{title}: {figure} {per(result)} ({how}, {precision})"
+        return standing_digits(result.value, result.error)
+    return interval(result.value, result.error)
+
+
+def how_found(result: Measure) -> str:
+    if result.method == "exact":
+        return "exact" if math.isinf(result.value) else f"exact, error {result.error:.1e}"
+    if not result.samples:
+        return "estimate, the middle of its bounds"
+    sampled = f"estimate from {counted(result.samples, 'sample')}"
+    return sampled if math.isinf(result.value) else f"{sampled}, 95% interval"
 
 
 def _finite(result: Measure) -> Iterator[list[str]]:
-    if result.mean_length is None:
+    if result.method == "estimate" and result.lower is not None and result.upper is not None:
+        yield ["bounds", f"{outwards(result.lower, result.upper)}   (guaranteed)"]
+    if result.mean_length is None or result.per_symbol is None:
         return
     length, length_error = result.mean_length, result.mean_length_error or 0.0
     if result.method == "exact":

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.arrays import EPS, Floats, Ints
+
+#: What n independent trials never show has a chance under this many in n, at 95% confidence.
+RULE_OF_THREE = 3
+_PHANTOMS = 4
+_ROUNDING = 64 * EPS
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,11 @@ class Moments:
         mean = self.mean + shift * (other.count / count)
         return Moments(count, mean, self.scatter + other.scatter + between)
 
+    @property
+    def varies(self) -> bool:
+        """Whether x does so by more than rounding."""
+        return bool(self.scatter[0, 0] > self.count * (_ROUNDING * self.mean[0]) ** 2)
+
     def average(self) -> tuple[float, float]:
         """The mean of x, and the half-width of its interval."""
         return float(self.mean[0]) if self.count else math.nan, self._half_width(self.scatter[0, 0])
@@ -55,6 +65,34 @@ class Moments:
             return math.inf
         variance = max(scatter, 0.0) / (self.count - 1) / self.count
         return float(stdtrit(self.count - 1, 0.975)) * math.sqrt(variance)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Independent values with their extremes, for an interval that a few of them may dominate.
+
+    Student's t is far too narrow if a rare kind of value, seen once or twice, makes most of the
+    variance. So `_PHANTOMS` more of the most extreme are allowed for. That gives about the exact
+    interval of a Poisson count, and adds a few percent for normal values.
+    """
+
+    moments: Moments
+    least: float
+    most: float
+
+    @classmethod
+    def of(cls, values: Floats) -> "Spread":
+        return cls(Moments.of(values), float(values.min()), float(values.max()))
+
+    def __add__(self, other: "Spread") -> "Spread":
+        least, most = min(self.least, other.least), max(self.most, other.most)
+        return Spread(self.moments + other.moments, least, most)
+
+    def average(self) -> tuple[float, float]:
+        """The mean, and the half-width of its interval."""
+        mean, half_width = self.moments.average()
+        furthest = max(self.most - mean, mean - self.least)
+        return mean, math.hypot(half_width, _PHANTOMS * furthest / self.moments.count)
 
 
 NOTHING = Moments(0, np.zeros(2), np.zeros((2, 2)))

@@ -12,7 +12,7 @@ import numpy as np
 from seqdiv.errors import SeqdivError
 from seqdiv.io.output import WriteRows
 from seqdiv.results.corpus import CorpusScore, Figures, Impossible, ModelScore, Point
-from seqdiv.results.moments import NOTHING, Moments
+from seqdiv.results.moments import NOTHING, RULE_OF_THREE, Moments
 from seqdiv.results.units import Unit
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 
@@ -89,12 +89,15 @@ def summarize(
     scores = [
         _score(name, model, strings, unit) for name, model in zip(names, running, strict=True)
     ]
-    ranked = _ranked(scores, running, gaps)
+    ranked = _ranked(scores, running, gaps, unit)
     return CorpusScore(models=ranked, unit=unit.name, strings=strings, events=events)
 
 
 def _ranked(
-    scores: list[ModelScore], running: list[_Running], gaps: dict[tuple[int, int], Moments]
+    scores: list[ModelScore],
+    running: list[_Running],
+    gaps: dict[tuple[int, int], Moments],
+    unit: Unit,
 ) -> tuple[ModelScore, ...]:
     """Rank by impossible strings, then by loss. gaps[i, j] is of i's losses less j's, for i < j."""
     order = sorted(
@@ -105,12 +108,23 @@ def _ranked(
         if scores[i].impossible and not scores[best].impossible:
             difference, error = math.inf, 0.0
         elif i < best:
-            difference, error = gaps[i, best].average()
+            difference, error = _average(gaps[i, best], unit)
         else:
-            ahead, error = gaps[best, i].average()
+            ahead, error = _average(gaps[best, i], unit)
             difference = 0.0 - ahead
         ranked[i] = replace(scores[i], rank=rank, difference=difference, difference_error=error)
     return tuple(ranked)
+
+
+def _average(losses: Moments, unit: Unit) -> tuple[float, float]:
+    """Equal losses prove nothing about the strings that a corpus lacks.
+
+    Those may be 3 in n, and each is allowed as much again, and the log n that it is rare by.
+    """
+    mean, error = losses.average()
+    if losses.count < 2 or losses.varies:
+        return mean, error
+    return mean, RULE_OF_THREE / losses.count * (abs(mean) + math.log(losses.count) * unit.per_nat)
 
 
 def _extend(model: _Running, losses: Floats, events: Ints) -> None:
@@ -125,8 +139,10 @@ def _extend(model: _Running, losses: Floats, events: Ints) -> None:
 
 
 def _score(name: str, model: _Running, strings: int, unit: Unit) -> ModelScore:
-    (per_string, error) = model.possible.average()
+    (per_string, error) = _average(model.possible, unit)
     (per_symbol, per_symbol_error) = model.possible.ratio()
+    if not model.possible.varies and model.possible.mean[1]:
+        per_symbol_error = error / float(model.possible.mean[1])
     middle = perplexity(per_symbol, unit)
     low = perplexity(per_symbol - per_symbol_error, unit)
     high = perplexity(per_symbol + per_symbol_error, unit)

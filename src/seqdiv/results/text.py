@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 from seqdiv.errors import shown
 
 _DIGITS, _FACT_DIGITS = 12, 10
+_MOST_PLACES, _BOUND_DIGITS = 10, 4
 _SHOWN_SYMBOLS = 40
 
 
@@ -27,8 +29,27 @@ def interval(value: float, error: float) -> str:
         return f"{value:.6g}"
     if not math.isfinite(error):
         return f"{value:.6g} (too few for an interval)"
-    places = min(10, max(0, 1 - math.floor(math.log10(error)))) if error else 6
+    places = _places(error) if error else 6
+    if places > _MOST_PLACES:
+        digits = places + 1 + math.floor(math.log10(max(abs(value), error)))
+        return f"{value:.{digits}g} ± {error:.1e}"
     return f"{value:.{places}f} ± {error:.{places}f}"
+
+
+def outwards(lower: float, upper: float) -> str:
+    """Bounds to the second digit of their gap, rounded so that they still hold."""
+    if math.isinf(upper):
+        return f"at least {Context(_BOUND_DIGITS, ROUND_FLOOR).create_decimal(lower):g}"
+    last_place = Decimal(1).scaleb(-_places(upper - lower or upper or 1))
+    low, high = (
+        Decimal(bound).quantize(last_place, rounding, Context(MAX_PREC))
+        for bound, rounding in ((lower, ROUND_FLOOR), (upper, ROUND_CEILING))
+    )
+    return f"{low or 0:g} to {high:g}"
+
+
+def _places(error: float) -> int:
+    return max(0, 1 - math.floor(math.log10(error)))
 
 
 def standing_digits(value: float, error: float, most: int = _DIGITS) -> str:

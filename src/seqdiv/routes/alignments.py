@@ -1,19 +1,24 @@
 """Measures between pair HMMs, which are exact over alignments."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from seqdiv.models.backoff.chain import Chain
-from seqdiv.models.backoff.machines import normalized
+from seqdiv.models.backoff.machines import Normalized, normalized
+from seqdiv.models.compiled import CompiledModel
+from seqdiv.models.machine import Machine
 from seqdiv.models.pair_hmm.edit_machine import edit_machines
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.results.measure import Measure
 from seqdiv.routes.backoff import BackoffPairs, measured
+from seqdiv.routes.jensen_shannon import between
 from seqdiv.routes.question import Declined, Question
 from seqdiv.routes.sides import Comparison, Side
 
 _NOTE = (
     "This is taken over alignments, not over pairs of strings. "
-    "Entropy and KL divergence so taken bound those over pairs from above."
+    "Entropy and divergences so taken bound those over pairs from above."
 )
 
 
@@ -23,6 +28,8 @@ def over_alignments(question: Question) -> Measure | Declined:
         return Declined()
     edits = edit_machines([p.transducer] if q is p else [p.transducer, q.transducer])
     both = normalized(edits.backoff)[0]
+    if question.kind == "js":
+        return _jensen_shannon(question, edits.symbols, both)
     rounding = float(both.rounding.max())
     sides = [Side(edits.symbols, m, edits.state_name, rounding) for m in both.backoff.machines]
     # Both models spread their unseen class evenly, so that cost cancels in a divergence.
@@ -40,3 +47,23 @@ def over_alignments(question: Question) -> Measure | Declined:
         mean_length_error=length.error,
         notes=(_NOTE,),
     )
+
+
+@dataclass(eq=False)
+class _Alignments(CompiledModel):
+    """A pair HMM over the edits of both models."""
+
+    symbols: Sequence[str]
+    machine: Machine
+    rounding: float
+    name: str = ""
+    is_process: bool = False
+
+    def facts(self) -> dict[str, Any]:
+        return {"kind": "alignments"}
+
+
+def _jensen_shannon(question: Question, edits: Sequence[str], both: Normalized) -> Measure:
+    models = [_Alignments(edits, m, float(both.rounding.max())) for m in both.backoff.machines]
+    result = between(replace(question, p=models[0], q=models[-1]))
+    return replace(result, per="alignment", notes=(_NOTE,))

@@ -15,8 +15,8 @@ from seqdiv.results.measure import Measure
 from seqdiv.routes.engine import measure_of
 from seqdiv.routes.pairing import SMALL_REMAINDER, pair_states
 from seqdiv.routes.question import Declined, Question
-from seqdiv.routes.sides import Comparison, ambiguous, deterministic_form, side_of
-from seqdiv.runtime.arrays import EPS, Floats, Ints, row_of, sum_by
+from seqdiv.routes.sides import Comparison, ambiguous, deterministic_form, hidden_side, side_of
+from seqdiv.runtime.arrays import EPS, Floats, Ints, entries, row_of, sum_by
 from seqdiv.solver import EXIT
 from seqdiv.solver.bounded import Bounded, total_from
 
@@ -48,7 +48,8 @@ def from_automaton(question: Question) -> Measure | Declined:
         theirs = deterministic_form(question, q)
     if theirs is None:
         return ambiguous("Q")
-    comparison = Comparison(question.kind, side_of(ours), side_of(theirs), question.length)
+    p_side = side_of(ours) if needs_deterministic_p else hidden_side(question, ours)
+    comparison = Comparison(question.kind, p_side, side_of(theirs), question.length)
     try:
         pairs = AutomatonPairs(comparison)
     except LimitError:
@@ -66,13 +67,14 @@ class AutomatonPairs:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
         kind, p, q, length, _ = comparison
-        self.p = p.machine
+        self.p, self.stride = p.machine, p.stride
         self.is_rate = length is None and not (self.p.event == STOP).any()
         self.pairing = pair_states(self.p, q.machine, events_of(p.symbols, q.symbols), kind == "kl")
         self.graph, self.starts = self.pairing.graph, self.pairing.starts
         self.missing = np.flatnonzero(self.pairing.missing)
         if length is not None:
-            self.missing = self.missing[self._paths.depth[self._pair_of(self.missing)] < length]
+            depth = self._paths.depth[self._pair_of(self.missing)]
+            self.missing = self.missing[depth < length * self.stride]
 
     @property
     def is_infinite(self) -> bool:
@@ -93,19 +95,34 @@ class AutomatonPairs:
         if self.comparison.length is not None:
             return self._block[0]
         if self.is_rate and not self.is_infinite:
-            return solver.long_run(self.graph, self._initial)
+            return solver.long_run(self.graph, self._initial) * self.stride
         return solver.visits(self.graph, self._initial)
 
     def total(self) -> Bounded:
         value, error = self._solved(self.local)
         return Bounded(value, error + self._local_rounding(value))
 
+    def total_of(self, costs: Floats) -> Bounded:
+        """The expected sum of other costs, one for each arc of a Q that lists all its arcs."""
+        _, p, q, _, _ = self.comparison
+        to_q, width = events_of(p.symbols, q.symbols), np.int64(len(q.symbols) + 1)
+        pair = row_of(self.graph.first)
+        event = self.p.event[entries(self.p.first, self.pairing.left)]
+        read = np.flatnonzero((event < len(to_q)) & ~self.pairing.missing)
+        wanted = self.pairing.right[pair[read]] * width + to_q[event[read]]
+        cost = costs[np.searchsorted(q.machine.source * width + q.machine.event, wanted)]
+        if np.isinf(cost).any():
+            return Bounded(math.inf, 0.0)
+        local = sum_by(pair[read], self.graph.weight[read] * np.maximum(cost, 0), self.graph.size)
+        value, error = self._solved(local)
+        return Bounded(value, error + value * EPS * int(np.diff(self.p.first).max()))
+
     def mean_length(self) -> Bounded | None:
         if self.is_rate:
             return None
         if self.comparison.length is not None:
             return Bounded(self.comparison.length, 0.0)
-        return self._mean_length
+        return self._mean_length.scaled(1 / self.stride)
 
     def states(self) -> tuple[Ints, Ints]:
         return self.pairing.left, self.pairing.right
@@ -133,7 +150,8 @@ class AutomatonPairs:
     def event_counts(self) -> Floats:
         visits = sum_by(self.pairing.left, self.visits, self.p.size)
         flow = visits[self.p.source] * self.p.prob
-        return sum_by(self.p.event, flow, len(self.comparison.p.symbols) + 1)
+        events = len(self.comparison.p.symbols) + 1
+        return sum_by(self.p.event, flow, events)[:events]
 
     def _solved(self, local: Floats) -> Bounded:
         """Σ visits·local, taking `local` as exact."""
@@ -142,7 +160,8 @@ class AutomatonPairs:
             value = float((visits * local).sum())
             return Bounded(value, value * relative_error)
         if self.is_rate and not self.is_infinite:
-            return Bounded(*solver.rates(self.graph, local).at(self.starts, self.p.start_prob))
+            per_arc = solver.rates(self.graph, local).at(self.starts, self.p.start_prob)
+            return Bounded(*per_arc).scaled(self.stride)
         rounding = self.comparison.p.rounding
         return total_from(self.graph, local, self.starts, self.p.start_prob, rounding)
 
@@ -189,7 +208,8 @@ class AutomatonPairs:
 
     @cached_property
     def _block(self) -> tuple[Floats, float]:
-        return solver.visits_within(self.graph, self._initial, self.comparison.length or 0)
+        arcs = (self.comparison.length or 0) * self.stride
+        return solver.visits_within(self.graph, self._initial, arcs)
 
     def _pair_of(self, arcs: Ints) -> Ints:
         return np.searchsorted(self.graph.first, arcs, side="right") - 1

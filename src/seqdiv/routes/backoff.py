@@ -17,7 +17,7 @@ from seqdiv.models.strings import Prefixes
 from seqdiv.results.measure import Measure
 from seqdiv.routes.automata import AutomatonPairs
 from seqdiv.routes.engine import measure_of
-from seqdiv.routes.estimates import by_states
+from seqdiv.routes.estimates.by_state import by_states
 from seqdiv.routes.exactness import keeps_promise
 from seqdiv.routes.inherited import local_terms
 from seqdiv.routes.question import Question
@@ -37,7 +37,7 @@ class _UnsettledError(Exception):
 
 def measured(question: Question, pairs: "BackoffPairs") -> Measure:
     if question.estimate and not pairs.is_infinite:
-        return by_states(question, pairs.chain.normalized.backoff.machines[0], pairs.local)
+        return by_states(question, pairs.chain, pairs.local)
     with suppress(_UnsettledError):
         result = measure_of(pairs, question.explain)
         if keeps_promise(result):

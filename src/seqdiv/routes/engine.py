@@ -98,7 +98,7 @@ def measure_of(pairs: Pairs, explain: bool) -> Measure:
 
 
 def _spelled(side: Side, events: list[int]) -> tuple[str, ...]:
-    return tuple(side.symbols[event - 1] for event in events if event != STOP)
+    return tuple(side.symbols[event - 1] for event in events if STOP < event <= len(side.symbols))
 
 
 def _missing_words(pairs: Pairs) -> tuple[tuple[str, float], ...]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from seqdiv.errors import ConvergenceError
@@ -26,6 +27,15 @@ def certified(result: Measure) -> Measure:
     raise ConvergenceError(
         f"the {name}, {value:.6g}, could be off by {error:.1e}, which is too much to call exact: "
         "rounding adds up over very long strings; make P's rarest ways out of a loop likelier"
+    )
+
+
+def with_bounds(result: Measure) -> Measure:
+    """An exact result, with the bounds that its error sets if it has none of its own."""
+    if result.lower is not None:
+        return result
+    return replace(
+        result, lower=max(result.value - result.error, 0.0), upper=result.value + result.error
     )
 
 

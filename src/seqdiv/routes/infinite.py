@@ -9,7 +9,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from seqdiv.build.determinize import determinized
+from seqdiv.build.determinize import support_automaton
 from seqdiv.build.restriction import any_string
 from seqdiv.errors import LimitError
 from seqdiv.models.automaton.model import Automaton
@@ -23,7 +23,7 @@ from seqdiv.routes.engine import measure_of
 from seqdiv.routes.exactness import certified
 from seqdiv.routes.ngrams import product_pairs
 from seqdiv.routes.question import Declined, Question
-from seqdiv.routes.sides import Comparison, side_of
+from seqdiv.routes.sides import Comparison, hidden_side, side_of, supports
 
 
 def by_support(question: Question) -> Measure | Declined:
@@ -32,7 +32,7 @@ def by_support(question: Question) -> Measure | Declined:
         return Declined()
     if q is p or (p.is_deterministic and q.is_deterministic):  # an earlier route has looked
         return Declined()
-    support = determinized(q, question.length, support_only=True) if isinstance(q, Automaton) else q
+    support = same_strings(question, q) if isinstance(q, Automaton) else q
     if support is None:
         return Declined()
     try:
@@ -42,13 +42,22 @@ def by_support(question: Question) -> Measure | Declined:
     return Declined() if infinite is None else replace(infinite, measure=question.kind)
 
 
+def same_strings(question: Question, model: Automaton) -> Automaton | None:
+    """A deterministic automaton that can generate just what the model can, if one is found."""
+    if model.is_deterministic:
+        return model
+    found = supports(question, model)
+    return None if found is None else support_automaton(model, found)
+
+
 def _missing(question: Question) -> Measure | None:
     """The infinite cross entropy to a deterministic Q, or None if it is finite."""
     question, p, q = replace(question, kind="cross-entropy"), question.p, question.q
     if isinstance(p, NGramModel) and isinstance(q, Automaton):
         product = product_pairs(question, p, q)
         return measured(question, product) if product.is_infinite else None
-    pairs = AutomatonPairs(Comparison(question.kind, side_of(p), side_of(q), question.length))
+    ours = hidden_side(question, p) if isinstance(p, Automaton) else side_of(p)
+    pairs = AutomatonPairs(Comparison(question.kind, ours, side_of(q), question.length))
     return measure_of(pairs, question.explain) if pairs.is_infinite else None
 
 

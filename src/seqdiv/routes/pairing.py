@@ -2,7 +2,8 @@
 
 P lists all its arcs and may be ambiguous. Q has deterministic arcs and may back off. The pairs
 form a chain that moves with P's probabilities (Carrasco's equation 25), and each pair has one arc
-for each arc of its state of P.
+for each arc of its state of P. An event past the last is an HMM's silent move, which Q does not
+see.
 """
 
 import math
@@ -159,13 +160,17 @@ def _discover(
     while done < count < room and arcs <= most:
         s, t = index.left[done], np.int64(index.right[done])
         for a in range(p.first[s], p.first[s + 1]):
-            b, _, _ = find(q, t, to_q[p.event[a]])  # type: ignore[arg-type]
-            if p.event[a] != STOP and b >= 0 and q.prob[b] > 0:
-                slot = _slot(index, p.target[a], q.target[b])
-                if not index.slots[slot]:
-                    index.left[count], index.right[count] = p.target[a], q.target[b]
-                    count, arcs = count + 1, arcs + p.first[p.target[a] + 1] - p.first[p.target[a]]
-                    index.slots[slot] = count
+            onward = t
+            if p.event[a] < len(to_q):
+                b, _, _ = find(q, t, to_q[p.event[a]])  # type: ignore[arg-type]
+                if p.event[a] == STOP or b < 0 or q.prob[b] == 0:
+                    continue
+                onward = np.int64(q.target[b])
+            slot = _slot(index, p.target[a], onward)  # type: ignore[arg-type]
+            if not index.slots[slot]:
+                index.left[count], index.right[count] = p.target[a], onward
+                count, arcs = count + 1, arcs + p.first[p.target[a] + 1] - p.first[p.target[a]]
+                index.slots[slot] = count
         done += 1
     return done, count, arcs
 
@@ -188,8 +193,12 @@ def _link(
         s, t = index.left[i], np.int64(index.right[i])
         total, remainder, matched = 0.0, 1.0, 0
         for a in range(p.first[s], p.first[s + 1]):
-            b, owner, scale = find(q, t, to_q[p.event[a]])  # type: ignore[arg-type]
             target[at], weight[at] = EXIT, p.prob[a]
+            if p.event[a] == len(to_q):
+                target[at] = index.slots[_slot(index, p.target[a], t)] - 1  # type: ignore[arg-type]
+                at += 1
+                continue
+            b, owner, scale = find(q, t, to_q[p.event[a]])  # type: ignore[arg-type]
             if b < 0 or q.prob[b] == 0:
                 missing[at] = True
             else:

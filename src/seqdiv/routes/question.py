@@ -1,6 +1,6 @@
 """What a route is asked, and how it declines."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -24,10 +24,11 @@ class Question:
     samples: int | None = None
     seed: int = 0
     workers: Workers = None
+    precision: float | None = None
     #: Shared by the questions that `dataclasses.replace` makes from this one.
-    known: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    known: dict[tuple[object, ...], Any] = field(default_factory=dict, repr=False)
 
-    def once(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
+    def once(self, key: tuple[object, ...], compute: Callable[[], _Result]) -> _Result:
         """Costly work that another route, or the other direction of a divergence, may need too."""
         if key not in self.known:
             self.known[key] = compute()

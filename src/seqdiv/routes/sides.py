@@ -9,6 +9,7 @@ import numpy as np
 
 from seqdiv.build.determinize import determinized
 from seqdiv.models.automaton.model import Automaton
+from seqdiv.models.automaton.supports import Supports, supports_of
 from seqdiv.models.backoff.chain import Listed
 from seqdiv.models.machine import Machine
 from seqdiv.models.ngram.model import NGramModel
@@ -28,6 +29,7 @@ class Side:
     rounding: float = 0.0  # the relative error of its probabilities; an automaton's are as given
     levels: Ints | None = None  # the first of the contexts of each length, in an n-gram model
     stands_for: Ints | None = None  # each state's number for those two, if it is not its own
+    stride: int = 1  # the arcs to a symbol, which are 2 in an unrolled HMM
 
     def name(self, state: int) -> str:
         return self.state_name(state if self.stands_for is None else self.stands_for[state])
@@ -40,7 +42,8 @@ class Side:
 
     def emitted(self) -> Floats:
         """A number for each event, which is positive if any state can emit it."""
-        return sum_by(self.machine.event, self.machine.prob, len(self.symbols) + 1)
+        events = len(self.symbols) + 1
+        return sum_by(self.machine.event, self.machine.prob, events)[:events]
 
     def listed(self, listed: Listed) -> "Side":
         return replace(
@@ -70,8 +73,20 @@ def _side_of_automaton(model: Automaton) -> Side:
 
 @side_of.register
 def _side_of_ngrams(model: NGramModel) -> Side:
-    rounding = float(model.normal_form[0].rounding.max())
-    return Side(model.symbols, model.machine, model.state_name, rounding, model.trie.levels)
+    return Side(model.symbols, model.machine, model.state_name, model.rounding, model.trie.levels)
+
+
+def hidden_side(question: Question, model: Automaton) -> Side:
+    """P as it is cheapest to pair, for a cross entropy. An explanation names the model's states."""
+    hidden = model.hidden
+    if question.explain or not hidden.is_hmm:
+        return side_of(model)
+    names = model.hidden_states * hidden.stride
+    return Side(model.symbols, hidden.unrolled, names.__getitem__, stride=hidden.stride)
+
+
+def supports(question: Question, model: Automaton) -> Supports | None:
+    return question.once((supports_of, model), lambda: supports_of(model.hidden, question.length))
 
 
 def deterministic_form(question: Question, model: Automaton) -> Automaton | None:

@@ -5,17 +5,21 @@ from dataclasses import replace
 from seqdiv.results.measure import Measure
 from seqdiv.routes.alignments import over_alignments
 from seqdiv.routes.automata import from_automaton
-from seqdiv.routes.estimates import by_sampling
-from seqdiv.routes.exactness import certified
+from seqdiv.routes.bounds.route import by_bounds
+from seqdiv.routes.estimates.route import by_sampling
+from seqdiv.routes.exactness import certified, with_bounds
 from seqdiv.routes.infinite import by_support
+from seqdiv.routes.jensen_shannon import jensen_shannon
 from seqdiv.routes.ngrams import from_ngrams
 from seqdiv.routes.question import Declined, Question, Route
 
 ROUTES: list[Route] = [
     over_alignments,  # two pair HMMs
+    jensen_shannon,  # any models, for that measure
     from_ngrams,  # an n-gram P, against another or a deterministic automaton
     from_automaton,  # an automaton P, where the models are deterministic or can be made so
     by_support,  # ambiguous models, if Q lacks a string of P
+    by_bounds,  # an automaton P, where it or Q is ambiguous
     by_sampling,  # any models; it never declines
 ]
 
@@ -29,7 +33,7 @@ def answer(question: Question) -> Measure:
             if outcome.reason:
                 reasons.append(outcome.reason)
         elif outcome.method == "exact":
-            return certified(outcome)
+            return with_bounds(certified(outcome))
         else:
             reason = reasons[0] if reasons else "there is no exact method for these kinds of model"
             return replace(outcome, why_not_exact=outcome.why_not_exact or reason)

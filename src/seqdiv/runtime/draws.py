@@ -18,9 +18,10 @@ class Draws(NamedTuple):
     strings: int
     seed: int
     number: int
+    stage: int = 0  # of a job that draws several independent samples
 
     def rng(self) -> np.random.Generator:
-        return np.random.default_rng([self.seed, self.number])
+        return np.random.default_rng([self.seed, self.number, self.stage])
 
 
 def map_draws(
@@ -30,12 +31,15 @@ def map_draws(
     typical_length: float,
     seed: int,
     workers: Workers,
+    stage: int = 0,
 ) -> Iterator[_Result]:
     """Apply `function` to chunks that draw `count` strings in all."""
     if count < 0 or seed < 0:
         raise SeqdivError("the number of samples and the seed cannot be negative")
     size = max(1, int(_SYMBOLS_PER_CHUNK / (typical_length + 1)))
-    chunks = (Draws(min(size, count - done), seed, done // size) for done in range(0, count, size))
+    chunks = (
+        Draws(min(size, count - done), seed, done // size, stage) for done in range(0, count, size)
+    )
     with progress.task("Sampling", count) as advance:
         for result in map_chunks(function, shared, chunks, workers):
             yield result

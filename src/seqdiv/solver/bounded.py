@@ -22,6 +22,9 @@ class Bounded(NamedTuple):
     value: float
     error: float
 
+    def scaled(self, factor: float) -> "Bounded":
+        return Bounded(self.value * factor, self.error * factor)
+
 
 def total_from(
     graph: Graph, local: Floats, starts: Ints, chances: Floats, rounding: float = 0.0

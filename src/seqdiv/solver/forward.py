@@ -37,6 +37,17 @@ def visits(graph: Graph, start: Floats) -> Floats:
     return mass
 
 
+def visits_error(graph: Graph) -> float:
+    """The relative error to allow for a sum weighted by the `visits`, once they have been found.
+
+    Each component adds its own to those before it, as it does for totals in the other direction.
+    """
+    components = graph.components
+    is_large = np.diff(components.first) > dense.SMALL
+    swept = sum(graph.eliminated.get(c) is None for c in np.flatnonzero(is_large).tolist())
+    return dense.rounding(graph.size, merged_arcs=len(graph.target)) + swept * _AGREEMENT
+
+
 def long_run(graph: Graph, start: Floats) -> Floats:
     """The expected long-run share of time at each node."""
     return np.where(closed_classes(graph)[graph.components.label], visits(graph, start), 0.0)

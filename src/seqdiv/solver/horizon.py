@@ -19,6 +19,8 @@ from seqdiv.solver.graph import EXIT, Arcs, Graph, flushed
 _ARCS_PER_CALL = 20_000_000
 #: A step sums a node's weights, divides by that, multiplies by one, and sums at the target.
 _ROUNDING_PER_STEP = 3 * EPS
+#: A chain has mixed when its nodes' shares of a window are this near their long-run ones.
+_MIXED = 1e-3
 
 
 class _Walk(NamedTuple):
@@ -32,12 +34,39 @@ class _Walk(NamedTuple):
 
 def visits_within(graph: Graph, start: Floats, steps: int) -> tuple[Floats, float]:
     """Expected visits to each node before `steps` arcs are taken, and their relative error."""
+    return _walked(graph, start, steps).visits.sum(axis=1), _ROUNDING_PER_STEP * steps
+
+
+def visits_by_horizon(graph: Graph, start: Floats, steps: int, count: int) -> tuple[Floats, float]:
+    """The same for each of `count` horizons: row k has the visits before steps − k arcs."""
+    walk, rows = _walked(graph, start, steps - count), np.empty((count, graph.size))
+    for row in rows[::-1]:
+        _step(graph.arcs, 1, walk)
+        row[:] = walk.visits.sum(axis=1)
+    return rows, _ROUNDING_PER_STEP * steps
+
+
+def has_mixed(graph: Graph, start: Floats, shares: Floats, steps: int) -> bool:
+    """Whether the nodes have their long-run `shares` of the time from `steps` to twice that."""
+    walk = _walked(graph, start, steps)
+    walk.visits[:] = 0.0
+    _advance(graph, walk, steps)
+    # A periodic chain is off by up to one visit to each node in any window.
+    off = np.maximum(np.abs(walk.visits.sum(axis=1) - steps * shares) - 1, 0).sum()
+    return bool(off < _MIXED * steps)
+
+
+def _walked(graph: Graph, start: Floats, steps: int) -> _Walk:
     size = graph.size
     walk = _Walk(np.empty(size), start.copy(), np.zeros((size, 2)), np.zeros((size, 2)))
     _sum_weights(graph.arcs, walk.weight_sum)
+    _advance(graph, walk, steps)
+    return walk
+
+
+def _advance(graph: Graph, walk: _Walk, steps: int) -> None:
     for batch in _batches(steps, max(1, _ARCS_PER_CALL // len(graph.target))):
         _step(graph.arcs, batch, walk)
-    return walk.visits.sum(axis=1), _ROUNDING_PER_STEP * steps
 
 
 def _batches(steps: int, size: int) -> Iterator[int]:

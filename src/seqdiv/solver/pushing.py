@@ -46,6 +46,7 @@ _Wide = NDArray[np.longdouble]
 class Pushed(NamedTuple):
     prob: Floats  # of each arc
     log_total: Floats  # of each node
+    error: float  # the relative error of each total
 
 
 class DivergenceError(ConvergenceError):
@@ -81,7 +82,7 @@ def pushed(costs: Graph) -> Pushed:
         if error <= max(_TARGET, _NOISE_FLOOR * rounding):
             if error > TOLERANCE:
                 break
-            return Pushed(prob, log_total + gain)
+            return Pushed(prob, log_total + gain, error)
         move(gain)
     raise ConvergenceError("the total weight does not settle")
 

@@ -1,25 +1,24 @@
-"""Familiar models as automata: distributions, Markov chains, HMMs, and random grammars."""
+"""Familiar models as automata: distributions, Markov chains and random grammars."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdiv import limits
-from seqdiv.errors import SeqdivError, counted, excerpt
+from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.models.automaton import chains, labels
-from seqdiv.models.automaton.chains import START, Chain
-from seqdiv.models.automaton.draft import Draft, checked
+from seqdiv.models.automaton.chains import Chain
+from seqdiv.models.automaton.draft import Draft
 from seqdiv.models.automaton.model import Automaton, built, draft_from_arrays, floats, names_for
 from seqdiv.runtime.arrays import Bools, Floats
 
-_Probabilities: TypeAlias = ArrayLike | Mapping[Any, float]
+Probabilities: TypeAlias = ArrayLike | Mapping[Any, float]
 
 
-def distribution(probs: _Probabilities, *, normalize: bool = False) -> Automaton:
+def distribution(probs: Probabilities, *, normalize: bool = False) -> Automaton:
     """Independent draws from a distribution: a process with one state.
 
     The outcomes are the keys of a mapping or the labels of a Series, or else "0", "1" and so on.
@@ -38,7 +37,7 @@ def markov_chain(
     matrix: ArrayLike,
     symbols: Sequence[str] | None = None,
     *,
-    initial: _Probabilities | None = None,
+    initial: Probabilities | None = None,
     start: object = None,
     normalize: bool = False,
 ) -> Automaton:
@@ -53,71 +52,21 @@ def markov_chain(
     """
     if start is not None and initial is not None:
         raise SeqdivError("start and initial both say where the chain begins; give only one")
-    moves, states, has_column = _transitions(matrix, symbols is not None, start is not None)
+    moves, states, has_column = transitions_of(matrix, symbols is not None, start is not None)
     names = labels.renamed(states, symbols, len(moves))
     chain = Chain.of(moves, names, has_column)
     if initial is not None:
         given = labels.vector_of(initial, "initial")
         if labels.are_default(states) or labels.are_among(given.labels or [], names):
             states = names
-        return built(chains.process(chain, _by_state(given, states), "given start"), normalize)
+        return built(chains.process(chain, by_state(given, states), "given start"), normalize)
     if start is None and chain.dead_ends.any():  # a square stochastic matrix stays a process
         start = chain.lone_start()
     first = None if start is None else str(start)
     return built(chains.drafted(chain, first, normalize, "start="), normalize)
 
 
-def hmm(
-    transitions: ArrayLike,
-    emissions: ArrayLike,
-    symbols: Sequence[str] | None = None,
-    *,
-    initial: _Probabilities | None = None,
-    normalize: bool = False,
-) -> Automaton:
-    """The process of a discrete HMM, whose state i emits symbol k with emissions[i][k].
-
-    The first state is drawn from `initial`, with the default of `markov_chain`. States are matched
-    by label as they are there, and `symbols` renames the columns of `emissions` in order.
-    """
-    moves, states, _ = _transitions(transitions)
-    emits, rows, columns = labels.matrix_of(emissions, "emissions")
-    if len(emits) != len(moves):
-        raise SeqdivError(f"emissions has {len(emits)} rows for {len(moves)} states; give one each")
-    if rows is not None:
-        order = np.argsort(labels.places(rows, states, "the rows of emissions"))
-        emits = emits[order]
-        if labels.are_default(states):
-            states = [rows[i] for i in order]
-    names = labels.renamed(columns, symbols, emits.shape[1])
-    if initial is None:
-        first, beginning = chains.long_run(Chain.of(moves, states), normalize)
-    else:
-        first, beginning = _by_state(labels.vector_of(initial, "initial"), states), "given start"
-    moves, reached = np.vstack([moves, first]), _reachable(moves, first)
-    moves = _stochastic(moves, [*states, START], np.append(reached, True), normalize)
-    emits = _stochastic(emits, states, reached, normalize)
-    arcs = np.count_nonzero(moves, axis=0) @ np.count_nonzero(emits, axis=1)
-    limits.check(arcs, limits.ARCS, "arcs in this HMM", "use fewer states or symbols")
-    source, target = np.nonzero(moves)
-    move, symbol = np.nonzero((emits > 0)[target])
-    source, target = source[move], target[move]
-    weights = moves[source, target] * emits[target, symbol]
-    draft = chains.process_draft(source, symbol, target, weights, names, states)
-    sizes = f"{counted(len(states), 'state')}, {labels.listed(names, 'symbol')}"
-    return built(replace(draft, read_as=f"HMM, {sizes}, {beginning}"))
-
-
-def _reachable(moves: Floats, first: Floats) -> Bools:
-    """Which states a chain can ever be in."""
-    reached = newest = first > 0
-    while newest.any():
-        newest = (moves[newest] > 0).any(axis=0) & ~reached
-        reached = reached | newest
-    return reached
-
-
-def _transitions(
+def transitions_of(
     matrix: ArrayLike, named: bool = False, may_end: bool = False
 ) -> tuple[Floats, list[str], Bools]:
     """A square matrix with its columns in the order of its rows, the labels of its states, and
@@ -155,7 +104,7 @@ def _has_margins(values: Floats) -> bool:
     )
 
 
-def _by_state(initial: labels.Vector, states: list[str]) -> Floats:
+def by_state(initial: labels.Vector, states: list[str]) -> Floats:
     """The chance of starting in each state, which is 0 for one that the labels leave out."""
     if initial.labels is None:
         if len(initial.values) != len(states):
@@ -166,26 +115,6 @@ def _by_state(initial: labels.Vector, states: list[str]) -> Floats:
     first = np.zeros(len(states))
     first[labels.places(initial.labels, states, "initial")] = initial.values
     return first
-
-
-def _rows(matrix: Floats, names: list[str]) -> Draft:
-    """A draft with a state for each row, all of them initial, and a loop for each entry."""
-    row, column = np.nonzero(matrix)
-    stop, initial = np.zeros(len(names)), np.full(len(names), 1 / len(names))
-    return draft_from_arrays(row, column, row, matrix[row, column], stop, initial, None, names)
-
-
-def _stochastic(matrix: Floats, names: list[str], reached: Bools, normalize: bool) -> Floats:
-    """Rescale the rows that are reached, with the checks and warnings of any automaton.
-
-    The others become 0: training leaves the rows of an unused state as zeros or NaN.
-    """
-    checked(float(np.nanmin(matrix, initial=0)))
-    used = matrix[reached]
-    built(_rows(used, list(compress(names, reached))), normalize)
-    rows = np.zeros_like(matrix)
-    rows[reached] = used / used.sum(axis=1, keepdims=True)
-    return rows
 
 
 def random_automaton(

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from seqdiv import limits
 from seqdiv.errors import SeqdivError, counted, warn
 from seqdiv.models.automaton.draft import Draft, Rules
-from seqdiv.models.automaton.subsets import subsets_of
+from seqdiv.models.automaton.subsets import ARCS_FOLLOWED, Subsets, subsets_of
 from seqdiv.models.automaton.validation import Log, machine_of, validated
 from seqdiv.models.compiled import CompiledModel
+from seqdiv.models.hidden import Hidden
 from seqdiv.models.machine import STOP, Machine, arcs_of, events_of
+from seqdiv.models.protocols import Model
 from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Floats
-from seqdiv.solver import EXIT, long_run, visits_within
+from seqdiv.solver import EXIT
 
 Rule = tuple[Hashable, str | None, Hashable | None, float]
-#: A process has mixed when its states' shares of a window are this near their long-run ones.
-_MIXED = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +35,7 @@ class Automaton(CompiledModel):
 
     symbols: tuple[str, ...]
     states: tuple[str, ...]
-    machine: Machine
+    hidden: Hidden = field()
     notes: tuple[str, ...] = ()
     name: str = field(default="", kw_only=True)
     read_as: str = field(default="", kw_only=True)
@@ -84,26 +85,42 @@ class Automaton(CompiledModel):
         return built(draft, normalize)
 
     @cached_property
-    def is_process(self) -> bool:  # type: ignore[override]
-        """Whether it never stops."""
-        return not (self.machine.event == STOP).any()
+    def machine(self) -> Machine:  # type: ignore[override]
+        """All its arcs. Those of an HMM are multiplied out only for what needs them."""
+        if not self.hidden.is_hmm:
+            return self.hidden.machine
+        remedy = "use fewer states or symbols, or do without listing its arcs"
+        limits.check(self.hidden.symbol_arcs, limits.ARCS, "arcs in this HMM", remedy)
+        return self.hidden.expanded()
+
+    @property
+    def hidden_states(self) -> tuple[str, ...]:
+        """The names of the states of `hidden`. An HMM has no start state there."""
+        return self.states[1:] if self.hidden.is_hmm else self.states
 
     @cached_property
+    def is_process(self) -> bool:  # type: ignore[override]
+        """Whether it never stops."""
+        return not (self.hidden.machine.event == STOP).any()
+
+    @property
     def has_deterministic_arcs(self) -> bool:
-        return len(self.machine.repeats) == 0
+        return self.hidden.has_deterministic_arcs
 
     @property
     def is_deterministic(self) -> bool:
         """Whether it has one initial state, and at most one arc for each state and symbol."""
-        return len(self.machine.start) == 1 and self.has_deterministic_arcs
+        return len(self.initial) == 1 and self.has_deterministic_arcs
 
     @cached_property
     def mean_length(self) -> float:
         """The expected number of symbols in a string."""
-        return math.inf if self.is_process else self.machine.mean_length().value
+        return math.inf if self.is_process else self.hidden.mean_length().value
 
     @property
     def initial(self) -> dict[str, float]:
+        if self.hidden.is_hmm:
+            return {self.states[0]: 1.0}
         m = self.machine
         return dict(zip((self.states[s] for s in m.start), m.start_prob.tolist(), strict=True))
 
@@ -123,37 +140,39 @@ class Automaton(CompiledModel):
         return math.exp(self.log_probability(string))
 
     def outline(self) -> str:
-        sizes = counted(len(self.states), "state"), counted(len(self.symbols), "symbol")
-        return f"{'process' if self.is_process else 'automaton'}, {', '.join(sizes)}"
+        kind = "HMM" if self.hidden.is_hmm else "process" if self.is_process else "automaton"
+        sizes = counted(len(self.hidden_states), "state"), counted(len(self.symbols), "symbol")
+        return ", ".join([kind, *sizes])
 
     def facts(self) -> dict[str, Any]:
-        m, kind = self.machine, "automaton"
-        mean_length, mean_length_error = (None, None) if self.is_process else m.mean_length()
+        kind, mean_length, mean_length_error = "automaton", None, None
         if self.is_process:
-            kind = "distribution" if m.size == 1 else "process"
+            kind = "distribution" if len(self.states) == 1 else "process"
+        else:
+            mean_length, mean_length_error = self.hidden.mean_length()
         return {
             "kind": kind,
-            "states": m.size,
-            "initial_states": len(m.start),
+            "states": len(self.states),
+            "initial_states": len(self.initial),
             "symbols": len(self.symbols),
-            "arcs": int(np.count_nonzero(m.event != STOP)),
+            "arcs": self.hidden.symbol_arcs,
             "deterministic": self.is_deterministic,
-            "determinizable": self.is_deterministic or subsets_of(m) is not None,
+            "determinizable": self.is_deterministic or self.subsets() is not None,
             "mean_length": mean_length,
             "mean_length_error": mean_length_error,
         }
 
-    def mixing_time(self, least: int, most: int) -> int:
-        """The first doubling of `least` after which it has mixed, or else the first past `most`."""
-        graph, initial, window = self.machine.graph(), self.machine.initial, least
-        shares = long_run(graph, initial)
-        while window <= most:
-            early, late = (visits_within(graph, initial, k * window)[0] for k in (1, 2))
-            # A periodic chain is off by up to one visit to each state in any window.
-            if np.maximum(np.abs(late - early - window * shares) - 1, 0).sum() < _MIXED * window:
-                break
-            window *= 2
-        return window
+    def is_same_as(self, other: Model) -> bool:
+        if other.hidden is None or self.symbols != other.symbols:
+            return False
+        ours, theirs = ((*hidden.machine, hidden.moves) for hidden in (self.hidden, other.hidden))
+        return all(map(np.array_equal, ours, theirs))
+
+    def subsets(self, depth: int | None = None) -> Subsets | None:
+        """What `subsets_of` finds. An HMM's arcs are not listed if they alone pass the budget."""
+        if self.hidden.is_hmm and self.hidden.symbol_arcs > min(ARCS_FOLLOWED, limits.ARCS):
+            return None
+        return subsets_of(self.machine, depth)
 
     def __repr__(self) -> str:
         sizes = counted(len(self.states), "state"), counted(len(self.symbols), "symbol")
@@ -163,6 +182,8 @@ class Automaton(CompiledModel):
     def _repr_svg_(self) -> str | None:
         from seqdiv.models.automaton.diagram import notebook_svg
 
+        if self.hidden.symbol_arcs > limits.DRAWN_ARCS:
+            return None
         return notebook_svg(self.machine, self.states, self.symbols)
 
 
@@ -176,8 +197,8 @@ def built(
         for repair in record.repairs:
             warn(repair)
     symbols, machine = machine_of(draft)
-    notes = (*record.repairs, *record.remarks)
-    return Automaton(symbols, tuple(draft.states), machine, notes, name=name, read_as=read_as)
+    states, notes = tuple(draft.states), (*record.repairs, *record.remarks)
+    return Automaton(symbols, states, Hidden.of(machine), notes, name=name, read_as=read_as)
 
 
 def draft_of(automaton: Automaton) -> Draft:

@@ -18,7 +18,7 @@ from seqdiv.runtime.arrays import Floats
 from seqdiv.solver import EXIT
 
 _MIXED_STATES = 5_000
-_ARCS_FOLLOWED = 500_000
+ARCS_FOLLOWED = 500_000
 _BITS = 4_000
 #: A smaller probability would be rounded coarsely, or lost.
 _LEAST_PROB = 1e-300
@@ -33,11 +33,8 @@ class Subsets(NamedTuple):
     arcs: list[tuple[int, int, int, float]]  # source, event, target and probability
 
 
-def subsets_of(m: Machine, depth: int | None = None, support_only: bool = False) -> Subsets | None:
-    """The subsets that prefixes of up to `depth` symbols reach, or None if they pass the budget.
-
-    With `support_only` every weight is 1, and then the subsets are finitely many.
-    """
+def subsets_of(m: Machine, depth: int | None = None) -> Subsets | None:
+    """The subsets that prefixes of up to `depth` symbols reach, or None if they pass the budget."""
     shift = _shift(m.prob)
 
     @cache
@@ -48,7 +45,7 @@ def subsets_of(m: Machine, depth: int | None = None, support_only: bool = False)
 
     def reduced(weights: dict[int, int]) -> Subset:
         common = gcd(*weights.values())
-        return tuple(sorted((s, 1 if support_only else w // common) for s, w in weights.items()))
+        return tuple(sorted((s, w // common) for s, w in weights.items()))
 
     initial = _integers(m.start_prob, _shift(m.start_prob))
     subsets, depths = [reduced(dict(zip(m.start.tolist(), initial, strict=True)))], [0]
@@ -62,7 +59,7 @@ def subsets_of(m: Machine, depth: int | None = None, support_only: bool = False)
         if len(subset) > 1:
             followed += sum(int(m.first[state + 1] - m.first[state]) for state, _ in subset)
         too_fine = max(weight for _, weight in subset).bit_length() > _BITS
-        if too_fine or followed > _ARCS_FOLLOWED or len(subsets) > 2 * m.size + _MIXED_STATES:
+        if too_fine or followed > ARCS_FOLLOWED or len(subsets) > 2 * m.size + _MIXED_STATES:
             return None
         after: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
         for state, weight in subset:

@@ -49,10 +49,10 @@ def validated(draft: Draft, normalize: bool, log: Log) -> Draft:
             f"state {excerpt(draft.states[stuck[0]])} can neither emit a symbol nor stop; "
             "give it a rule that does",
         )
-    return replace(draft, states=_distinct(draft.states))
+    return replace(draft, states=distinct(draft.states))
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct(names: list[str]) -> list[str]:
     """The names with their repeats numbered, as in "S", "S #2", "S #3".
 
     Rules and explanations refer to states by name, so states that shared one would merge there.
@@ -61,14 +61,14 @@ def _distinct(names: list[str]) -> list[str]:
     if len(taken) == len(names):
         return names
     last_number: dict[str, int] = {}
-    distinct = []
+    numbered = []
     for name in names:
         number = last_number.get(name, 0) + 1
         while number > 1 and f"{name} #{number}" in taken:
             number += 1
         last_number[name] = number
-        distinct.append(f"{name} #{number}" if number > 1 else name)
-    return distinct
+        numbered.append(f"{name} #{number}" if number > 1 else name)
+    return numbered
 
 
 def _rescaled(draft: Draft, normalize: bool, log: Log) -> Draft:

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from seqdiv.errors import SeqdivError, counted
-from seqdiv.models import forward
+from seqdiv.models import beliefs, forward
 from seqdiv.models.backoff.chain import Chain
 from seqdiv.models.backoff.machines import Normalized, normalized
 from seqdiv.models.compiled import CompiledModel
+from seqdiv.models.hidden import Hidden
 from seqdiv.models.machine import STOP, UNKNOWN, Machine
 from seqdiv.models.ngram.characters import WORD, spacing_of, symbols_of
 from seqdiv.models.ngram.joining import (
@@ -90,12 +91,16 @@ class NGramModel(CompiledModel):
         return math.exp(self.log_probability(sentence))
 
     def scorer(self, words: Sequence[str]) -> WordScorer:
+        events = self.events_for(words)
+        return partial(_scores, self.as_written, self._zeros, self.unknown_event, events)
+
+    def events_for(self, words: Sequence[str]) -> Ints:
         events = events_for(words, self.symbols)
         events[events == UNKNOWN] = self.unknown_event
         events[len(words) - 1 if words[-1] == END else words.index(END)] = STOP
         if self.spacing and " " in words:
             events[words.index(" ")] = self.event_of[self.spacing.mark]
-        return partial(_scores, self.as_written, self._zeros, self.unknown_event, events)
+        return events
 
     def outline(self) -> str:
         ngrams, words = counted(sum(self.counts), "n-gram"), counted(len(self.symbols) - 1, "word")
@@ -176,6 +181,10 @@ class NGramModel(CompiledModel):
         """The machine that defines its distribution."""
         return self.normal_form[0].backoff.machines[0]
 
+    @cached_property
+    def rounding(self) -> float:  # type: ignore[override]
+        return float(self.normal_form[0].rounding.max())
+
     def restricted(self, words: Collection[str]) -> "NGramModel":
         """The model that predicts only `words` and the end of the sentence."""
         dropped = [event for event, word in enumerate(self.symbols, 1) if word not in words]
@@ -187,12 +196,15 @@ class NGramModel(CompiledModel):
 
 
 def _scores(
-    machine: Machine, zeros: Zeros | None, unknown: int, events: Ints, strings: Strings
+    machine: Machine, zeros: Zeros | None, unknown: int, events: Ints, strings: Strings, count: int
 ) -> Scores:
     strings = strings.renamed(events)
     log_probs, known_log_probs = forward.walk(machine, strings, True, aside=unknown)
     unknown_before = np.searchsorted(np.flatnonzero(strings.events == unknown), strings.first)
     scores = Scores(log_probs, np.diff(unknown_before), known_log_probs)
+    if count > 1:
+        blocks = beliefs.block_log_probs(Hidden.of(machine), strings, True, count)
+        scores = scores._replace(blocks=blocks)
     if zeros is None:
         return scores
     return scores._replace(first_zero=zeros.first_met(strings, scores, unknown))

@@ -1,0 +1,171 @@
+"""What is done around the routes: checks, smoothing, both directions, and several Qs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from numbers import Real
+from typing import NamedTuple
+
+from seqdiv.api.adjusting import Vocabulary, on_vocabulary, smoothed_for
+from seqdiv.api.inputs import check_alike, check_block, described, workers_for
+from seqdiv.build.smoothing import can_be_smoothed
+from seqdiv.errors import SeqdivError, blaming, warn
+from seqdiv.io.spellings import unicode_notes
+from seqdiv.models.automaton.validation import REPAIRABLE
+from seqdiv.models.protocols import Model
+from seqdiv.results.measure import Loss, Measure, converted
+from seqdiv.results.ranking import Ranked, Ranking
+from seqdiv.results.units import Base, unit_of
+from seqdiv.routes.exactness import certified
+from seqdiv.routes.question import Question
+from seqdiv.routes.ranking import Entry, ranked
+from seqdiv.routes.table import answer
+
+
+class Options(NamedTuple):
+    """Those that no route sees."""
+
+    base: Base
+    smooth: float | None = None
+    vocabulary: Vocabulary = None
+    symmetric: bool = False
+
+
+def measured(question: Question, options: Options) -> Measure:
+    unit = unit_of(options.base)
+    (entry,) = _entries(question, [question.q], options)
+    return converted(entry.result, unit)
+
+
+def ranking(question: Question, qs: Sequence[Model], options: Options) -> Ranking:
+    unit, names = unit_of(options.base), [q.name or f"model {i}" for i, q in enumerate(qs, 1)]
+    entries, models = _entries(question, qs, options), []
+    for name, entry, (rank, gap) in zip(names, entries, ranked(entries), strict=True):
+        result = converted(entry.result, unit)
+        models.append(
+            Ranked(
+                **{field.name: getattr(result, field.name) for field in fields(result)},
+                name=name,
+                rank=rank,
+                difference=gap.value * unit.per_nat,
+                difference_error=gap.error * unit.per_nat,
+                difference_method=gap.method,
+            )
+        )
+    inputs = (f"{name}: {q.described()}" for name, q in zip(names, qs, strict=True))
+    return Ranking(
+        measure=question.kind,
+        unit=unit.name,
+        models=tuple(models),
+        inputs=(*described(question.p), *inputs),
+    )
+
+
+def _entries(question: Question, qs: Sequence[Model], options: Options) -> list[Entry]:
+    """Each Q's question as it was put, and its answer. They share all that is found about P."""
+    _check(question, qs, options)
+    workers = workers_for((question.p, *qs), question.workers)
+    (p, p_lost), *restricted = on_vocabulary([question.p, *qs], options.vocabulary)
+    question, entries = replace(question, samples=question.samples or None), []
+    for given, (q, q_lost) in zip(qs, restricted, strict=True):
+        lost = (*p_lost, *q_lost)
+        forth = replace(question, p=p, q=smoothed_for(p, q, options.smooth), workers=workers)
+        with blaming(given.name if len(qs) > 1 else None):
+            result = _one_way(forth, lost)
+            if options.symmetric:
+                back = replace(
+                    forth, p=q, q=smoothed_for(q, p, options.smooth), seed=forth.seed + 1
+                )
+                result = certified(_sum(result, _one_way(back, lost[::-1])))
+        entries.append(Entry(forth, _with_inputs(result, question.p, given)))
+    return entries
+
+
+def _check(question: Question, qs: Sequence[Model], options: Options) -> None:
+    p, samples, precision = question.p, question.samples, question.precision
+    for q in qs:
+        check_alike(p, q)
+    if p.emits_pairs and (options.smooth or options.vocabulary or question.length is not None):
+        raise SeqdivError(
+            "--smooth, --vocabulary and --length do not apply to pair models; leave them out"
+        )
+    check_block(p.is_process, question.length)
+    if samples and samples < 2:
+        raise SeqdivError(f"an interval needs at least 2 samples, not {samples}")
+    if precision is not None and not (isinstance(precision, Real) and 0 < precision < 1):
+        raise SeqdivError(
+            f"a precision of {precision} is no share of the value; give one above 0 and below 1, "
+            "such as 0.001"
+        )
+
+
+def _with_inputs(result: Measure, p: Model, q: Model) -> Measure:
+    inputs = described(p) if result.measure == "entropy" else described(p, q)
+    doubts = () if q is p or p.emits_pairs else unicode_notes(p.symbols, q.symbols, "P and Q")
+    return replace(result, inputs=inputs, notes=(*(f"{doubt}." for doubt in doubts), *result.notes))
+
+
+def _one_way(question: Question, lost: tuple[Loss, ...]) -> Measure:
+    result, p, q = answer(question), question.p, question.q
+    if question.explain and result.explanation is None:
+        if result.method == "estimate":
+            warn("only an exact value can be explained, and this one is an estimate")
+        else:
+            warn("this value is no sum over pairs of states, so it cannot be explained")
+    if result.largest_correction is None:
+        corrections = [model.largest_correction() for model in ([p] if q is p else [p, q])]
+        known = [correction for correction in corrections if correction is not None]
+        result = replace(result, largest_correction=max(known, default=None))
+    correction = result.largest_correction or 0
+    if correction > REPAIRABLE and not (p.dropped or q.dropped):
+        warn(
+            f"divided each context by its own total, which was off by up to {correction:.0%}; "
+            "seqdiv info names each model's worst context"
+        )
+    if math.isinf(result.value):
+        result = replace(result, notes=(*result.notes, _remedy(q, result)))
+    return replace(result, lost=lost)
+
+
+def _remedy(q: Model, result: Measure) -> str:
+    if can_be_smoothed(q):
+        return "For a finite figure, smooth Q: --smooth 1e-6."
+    if result.missing_words:
+        return "For a finite figure, compare on the common words: --vocabulary shared."
+    return "For a finite figure, Q must give every event some probability."
+
+
+def _sum(forth: Measure, back: Measure) -> Measure:
+    """The symmetric divergence. Its method and witness are those of the part that decides them."""
+    infinite = [part for part in (forth, back) if math.isinf(part.value)]
+    # One infinite part decides, and best an exact one. A finite sum is exact only if both are.
+    method = "exact" if infinite else "estimate"
+    parts = infinite or [forth, back]
+    deciding = next((part for part in parts if part.method == method), parts[0])
+    return replace(
+        deciding,
+        value=forth.value + back.value,
+        error=_error_of_sum(forth, back),
+        lower=_added(forth.lower, back.lower),
+        upper=_added(forth.upper, back.upper),
+        samples=None if deciding.method == "exact" else max(forth.samples or 0, back.samples or 0),
+        per_symbol=_added(forth.per_symbol, back.per_symbol),
+        mean_length=forth.mean_length,
+        mean_length_error=forth.mean_length_error,
+        witness_of="Q" if infinite and deciding is back else deciding.witness_of,
+        lost=forth.lost,
+        explanation=None,
+        directions=(forth, back),
+    )
+
+
+def _added(a: float | None, b: float | None) -> float | None:
+    return None if a is None or b is None else a + b
+
+
+def _error_of_sum(a: Measure, b: Measure) -> float:
+    if math.isinf(a.value + b.value):
+        return 0.0
+    if a.samples and b.samples:  # which are independent
+        return math.hypot(a.error, b.error)
+    return a.error + b.error

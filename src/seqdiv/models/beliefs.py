@@ -1,0 +1,289 @@
+"""The Forward algorithm one step at a time: what a prefix tells about the hidden state.
+
+A *belief* is the distribution of the state after a prefix. With A[a] the weights of the arcs for
+the symbol a, it becomes b·A[a] divided by the sum of that, which is the probability of a.
+
+A path that is all but ruled out may matter later: one branch loops at 0.9, another at 0.01, and
+only the second can finish. So a weight is a probability or, if that is *faint*, its logarithm,
+which is negative. Sums are taken without the faint weights, and one that comes out too small to
+rely on is taken again in logarithms. Only a prefix without a path is impossible.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv import limits
+from seqdiv.models.hidden import FAINT, Hidden
+from seqdiv.models.machine import STOP, Machine, find
+from seqdiv.models.strings import Strings
+from seqdiv.runtime.arrays import Floats, Ints, entries, offsets, row_of
+from seqdiv.runtime.jit import inlined, kernel
+
+#: No number of faint weights could change a sum of this size.
+RELIABLE = 1e-110
+_LOG_FAINT = math.log(FAINT)
+#: There is room at first for this many states after each prefix, and then this many times more.
+_USUAL_STATES, _GROWTH = 16, 4
+
+
+class Beliefs(NamedTuple):
+    """Row r has the states and weights from first[r] up to first[r + 1]: none, if impossible."""
+
+    first: Ints
+    state: Ints
+    weight: Floats
+
+    @classmethod
+    def of(cls, first: Ints, state: Ints, prob: Floats) -> "Beliefs":
+        weight = np.where(prob < FAINT, np.log(prob), prob)
+        return cls(np.array(first, np.int64), np.array(state, np.int32), weight)
+
+    @classmethod
+    def certain(cls, states: Ints) -> "Beliefs":
+        return cls(np.arange(len(states) + 1), states.astype(np.int32), np.ones(len(states)))
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return len(self.first) - 1
+
+    def rows(self, rows: Ints) -> "Beliefs":
+        taken = entries(self.first, rows)
+        sizes = self.first[rows + 1] - self.first[rows]
+        return Beliefs(offsets(sizes), self.state[taken], self.weight[taken])
+
+    def part(self, lo: int, hi: int) -> "Beliefs":
+        first = self.first[lo : hi + 1]
+        span = slice(first[0], first[-1])
+        return Beliefs(first - first[0], self.state[span], self.weight[span])
+
+    def dense(self, states: int) -> Floats:
+        """A matrix of the probabilities, with 0 for the faint ones."""
+        matrix = np.zeros((self.count, states))
+        matrix[row_of(self.first), self.state] = np.maximum(self.weight, 0.0)
+        return matrix
+
+
+class _Arcs(NamedTuple):
+    machine: Machine
+    by_event: Ints
+    moves: Floats
+    sure_moves: Floats
+
+    @classmethod
+    def of(cls, hidden: Hidden) -> "_Arcs":
+        return cls(hidden.machine, hidden.by_event, hidden.moves, hidden.sure_moves)
+
+
+class _Work(NamedTuple):
+    """One belief, and room for the next. Only the part in use is ever touched."""
+
+    state: Ints
+    weight: Floats
+    next_state: Ints
+    sums: Floats
+    logs: Floats
+    slot: Ints  # of each state in next_state, counted from 1; 0 between steps
+
+    @classmethod
+    def empty(cls, size: int) -> "_Work":
+        (state, next_state), (weight, sums, logs) = np.empty((2, size), "i4"), np.empty((3, size))
+        return cls(state, weight, next_state, sums, logs, np.zeros(size, np.int32))
+
+
+def initial(machine: Machine) -> Beliefs:
+    """One row: the belief before the first symbol."""
+    return Beliefs.of(np.array([0, len(machine.start)]), machine.start, machine.start_prob)
+
+
+def along(
+    hidden: Hidden, strings: Strings, starts: Beliefs | None = None, skip: int = 0
+) -> Beliefs:
+    """The belief after each prefix of `skip` or more symbols, string after string.
+
+    `starts` has a row for each string, or one for all.
+    """
+    arcs, rows = _Arcs.of(hidden), offsets(np.maximum(strings.lengths + 1 - skip, 0))
+    starts, work = starts or initial(arcs.machine), _Work.empty(arcs.machine.size)
+    room = int(rows[-1]) * min(arcs.machine.size, _USUAL_STATES)  # untouched room is free
+    first, done = np.zeros(rows[-1] + 1, np.int64), 0
+    found = Beliefs(first, np.empty(0, np.int32), np.empty(0))
+    while done < len(rows) - 1:
+        remedy = "use a model with shorter strings, or a shorter --length"
+        limits.check(len(found.state) + 1, limits.BELIEFS, "states along one string", remedy)
+        found = _with_room(found, int(first[rows[done]]), min(room, limits.BELIEFS))
+        done, room = _along(arcs, strings, starts, skip, rows, done, work, found), _GROWTH * room
+    return found.part(0, found.count)
+
+
+def _with_room(beliefs: Beliefs, used: int, room: int) -> Beliefs:
+    state, weight = np.empty(room, np.int32), np.empty(room)
+    state[:used], weight[:used] = beliefs.state[:used], beliefs.weight[:used]
+    return Beliefs(beliefs.first, state, weight)
+
+
+def block_log_probs(hidden: Hidden, strings: Strings, stops: bool, blocks: int) -> Floats:
+    """A row for each string: the log-probability of each of its blocks, given those before.
+
+    Of n events, event k is in the block ⌊k·blocks/n⌋.
+    """
+    m, out = hidden.machine, np.zeros((len(strings.first) - 1, blocks))
+    _score(_Arcs.of(hidden), strings, stops, initial(m), _Work.empty(m.size), out)
+    return out
+
+
+@inlined
+def log_of(weight: float) -> float:
+    return weight if weight < 0 else math.log(weight)
+
+
+@inlined
+def _weight_of(log_prob: float) -> float:
+    return log_prob if log_prob < _LOG_FAINT else math.exp(log_prob)
+
+
+@inlined
+def _begin(starts: Beliefs, string: int, work: _Work) -> int:
+    row = min(string, len(starts.first) - 2)
+    lo, live = starts.first[row], starts.first[row + 1] - starts.first[row]
+    for k in range(live):
+        work.state[k], work.weight[k] = starts.state[lo + k], starts.weight[lo + k]
+    return live  # type: ignore[no-any-return]
+
+
+@inlined
+def _span(arcs: _Arcs, state: int, event: int) -> tuple[int, int, float]:
+    """The arcs of a state for an event are from one number up to another, with a weight on them."""
+    m, index = arcs.machine, arcs.by_event
+    if 0 <= event < index.shape[1] - 1:
+        return np.int64(index[state, event]), np.int64(index[state, event + 1]), 1.0  # type: ignore[return-value]
+    lo, owner, scale = find(m, state, event)
+    hi = lo
+    while 0 <= hi < m.first[owner + 1] and m.event[hi] == event and m.prob[hi] > 0:
+        hi += 1
+    return lo, hi, scale
+
+
+@inlined
+def _step(arcs: _Arcs, event: int, work: _Work, live: int) -> tuple[int, float]:
+    """Follow an event. Return how many states are then live, and the event's probability.
+
+    That is given as a weight is, and is 0 if the event is impossible.
+    """
+    m, count = arcs.machine, 0
+    for k in range(live):
+        lo, hi, scale = _span(arcs, np.int64(work.state[k]), event)  # type: ignore[arg-type]
+        weight = max(work.weight[k], 0.0) * scale
+        for arc in range(lo, hi):
+            target = max(m.target[arc], 0)
+            if not work.slot[target]:
+                work.next_state[count], work.sums[count] = target, 0.0
+                count += 1
+                work.slot[target] = count
+            work.sums[work.slot[target] - 1] += weight * m.prob[arc]
+    total, least = 0.0, 1.0
+    for k in range(count):
+        total, least = total + work.sums[k], min(least, work.sums[k])
+    if least >= RELIABLE:
+        for k in range(count):
+            work.weight[k] = work.sums[k] / total
+    else:
+        total = _step_in_logs(arcs, event, work, live, count)
+    for k in range(count):
+        work.state[k], work.slot[work.next_state[k]] = work.next_state[k], 0
+    return _move(arcs, work, count) if len(arcs.moves) and event != STOP else count, total
+
+
+@kernel
+def _step_in_logs(arcs: _Arcs, event: int, work: _Work, live: int, count: int) -> float:
+    """Take the unreliable sums of `_step` again, and give it its weights and their total."""
+    m = arcs.machine
+    for k in range(count):
+        work.logs[k] = math.log(work.sums[k]) if work.sums[k] >= RELIABLE else -np.inf
+    for k in range(live):
+        lo, hi, scale = _span(arcs, np.int64(work.state[k]), event)  # type: ignore[arg-type]
+        for arc in range(lo, hi):
+            at = work.slot[max(m.target[arc], 0)] - 1
+            if work.sums[at] < RELIABLE:
+                term = log_of(work.weight[k]) + math.log(scale) + math.log(m.prob[arc])
+                work.logs[at] = np.logaddexp(work.logs[at], term)
+    largest, shares = -np.inf, 0.0
+    for k in range(count):
+        largest = max(largest, work.logs[k])
+    for k in range(count):
+        shares += math.exp(work.logs[k] - largest)
+    log_total = largest + math.log(shares)
+    for k in range(count):
+        work.weight[k] = _weight_of(work.logs[k] - log_total)
+    return _weight_of(log_total)
+
+
+@inlined
+def _move(arcs: _Arcs, work: _Work, live: int) -> int:
+    """Take an HMM's silent move, and return how many states are then live."""
+    moves, size, sums, count = arcs.moves, len(arcs.moves), work.sums, 0
+    for j in range(size):
+        sums[j] = 0.0
+    for k in range(live):
+        weight, row = work.weight[k], arcs.sure_moves[work.state[k]]
+        if weight > 0:
+            for j in range(size):
+                sums[j] += weight * row[j]
+    for j in range(size):
+        weight = sums[j]
+        if weight < RELIABLE:
+            log_prob = -np.inf
+            for k in range(live):
+                prob = moves[work.state[k], j]
+                if prob > 0:
+                    log_prob = np.logaddexp(log_prob, log_of(work.weight[k]) + math.log(prob))
+            weight = _weight_of(log_prob)
+        if weight > -np.inf:
+            work.next_state[count], sums[count] = j, weight
+            count += 1
+    for k in range(count):
+        work.state[k], work.weight[k] = work.next_state[k], sums[k]
+    return count
+
+
+@kernel
+def _score(
+    arcs: _Arcs, strings: Strings, stops: bool, start: Beliefs, work: _Work, out: Floats
+) -> None:
+    for i in range(len(out)):
+        live, lo, hi = _begin(start, i, work), strings.first[i], strings.first[i + 1]
+        for at in range(lo, hi + stops):
+            event = np.int64(strings.events[at] if at < hi else STOP)
+            live, prob = _step(arcs, event, work, live)  # type: ignore[arg-type]
+            out[i, (at - lo) * out.shape[1] // (hi + stops - lo)] += log_of(prob)
+            if not live:
+                break
+
+
+@kernel
+def _along(
+    arcs: _Arcs,
+    strings: Strings,
+    starts: Beliefs,
+    skip: int,
+    rows: Ints,
+    done: int,
+    work: _Work,
+    out: Beliefs,
+) -> int:
+    """Go on from the string `done` while there is room, and return how many are then done."""
+    for i in range(done, len(rows) - 1):
+        live, lo, hi = _begin(starts, i, work), strings.first[i], strings.first[i + 1]
+        for at in range(lo, hi + 1):
+            if at - lo >= skip:
+                row = rows[i] + at - lo - skip
+                size = out.first[row]
+                if size + live > len(out.state):
+                    return i
+                for k in range(live):
+                    out.state[size + k], out.weight[size + k] = work.state[k], work.weight[k]
+                out.first[row + 1] = size + live
+            if at < hi:
+                live, _ = _step(arcs, np.int64(strings.events[at]), work, live)  # type: ignore[arg-type]
+    return len(rows) - 1

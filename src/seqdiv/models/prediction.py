@@ -1,0 +1,109 @@
+"""From a belief b to the next event: P(e) = Σ b[s]·P(e | s), over the states s."""
+
+import math
+
+import numpy as np
+
+from seqdiv.models.beliefs import RELIABLE, Beliefs, along, initial, log_of
+from seqdiv.models.hidden import FAINT, Hidden, without_faint
+from seqdiv.models.machine import UNKNOWN, Machine, find
+from seqdiv.models.strings import Strings
+from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.jit import kernel
+
+#: Emissions are kept as a matrix if it has few cells, or if at least this share of them is used.
+_FEW_CELLS, _DENSE_SHARE = 20_000, 1 / 4
+
+
+class Predictor:
+    """The log-probability of each of some events, which are distinct or else UNKNOWN."""
+
+    def __init__(self, hidden: Hidden, events: Ints) -> None:
+        self.emission, self.events = hidden.emission, events.astype(np.int32)
+        is_known = (events != UNKNOWN) & (events < hidden.events)
+        self.column = np.full(hidden.events, -1, np.int32)
+        self.column[events[is_known]] = np.flatnonzero(is_known)
+        m, backs_off = self.emission, bool(self.emission.alpha.any())
+        #: A smaller weight, times a probability, may be lost.
+        self.least_safe = math.inf if backs_off or hidden.least_prob < FAINT else FAINT
+        self.matrix: Floats | None = None
+        cells = m.size * max(hidden.events, len(events))
+        if not backs_off and cells <= max(_FEW_CELLS, len(m.prob) / _DENSE_SHARE):
+            matrix = hidden.emissions()[:, np.where(is_known, events, 0)] * is_known
+            self.matrix = without_faint(np.ascontiguousarray(matrix))
+
+    def __call__(self, beliefs: Beliefs) -> Floats:
+        """A row for each belief."""
+        m, probs = self.emission, np.zeros((beliefs.count, len(self.events)))
+        is_dense = len(beliefs.state) >= _DENSE_SHARE * beliefs.count * m.size
+        if self.matrix is None:
+            _add_arcs(m, beliefs, self.events, self.column, probs)
+        elif is_dense and self.matrix.size > _FEW_CELLS:
+            np.matmul(beliefs.dense(m.size), self.matrix, out=probs)
+        else:
+            _add_rows(self.matrix, beliefs, probs)
+        with np.errstate(divide="ignore"):
+            log_probs: Floats = np.log(probs)
+        _refine(m, beliefs, self.events, self.least_safe, probs, log_probs)
+        return log_probs
+
+
+class BeliefStepper:
+    """A `Stepper` whose state is a belief for each prefix."""
+
+    def __init__(self, hidden: Hidden, events: int) -> None:
+        self.hidden, self.next_log_probs = hidden, Predictor(hidden, np.arange(events))
+
+    def start(self, batch: int) -> Beliefs:
+        return initial(self.hidden.machine).rows(np.zeros(batch, np.int64))
+
+    def advance(self, state: Beliefs, keep: Ints, events: Ints) -> Beliefs:
+        single_symbols = Strings(np.arange(len(keep) + 1), events.astype(np.int32))
+        return along(self.hidden, single_symbols, state.rows(keep), skip=1)
+
+
+@kernel
+def _add_rows(matrix: Floats, beliefs: Beliefs, probs: Floats) -> None:
+    for row in range(len(probs)):
+        for k in range(beliefs.first[row], beliefs.first[row + 1]):
+            state, weight = np.uint32(beliefs.state[k]), max(beliefs.weight[k], 0.0)
+            for at in range(probs.shape[1]):
+                probs[row, at] += weight * matrix[state, at]
+
+
+@kernel
+def _add_arcs(m: Machine, beliefs: Beliefs, events: Ints, column: Ints, probs: Floats) -> None:
+    for row in range(len(probs)):
+        for k in range(beliefs.first[row], beliefs.first[row + 1]):
+            state, weight = np.int64(beliefs.state[k]), max(beliefs.weight[k], 0.0)
+            if m.alpha[state] == 0 and m.first[state + 1] - m.first[state] <= len(events):
+                for arc in range(m.first[state], m.first[state + 1]):
+                    if column[m.event[arc]] >= 0:
+                        probs[row, column[m.event[arc]]] += weight * m.prob[arc]
+                continue
+            for at in range(len(events)):
+                arc, _, scale = find(m, state, events[at])  # type: ignore[arg-type]
+                if arc >= 0:
+                    probs[row, at] += weight * scale * m.prob[arc]
+
+
+@kernel
+def _refine(
+    m: Machine, beliefs: Beliefs, events: Ints, least_safe: float, probs: Floats, log_probs: Floats
+) -> None:
+    """Take the unreliable sums again in logarithms, in the rows that may have lost a term."""
+    for row in range(len(probs)):
+        lo, hi, least = beliefs.first[row], beliefs.first[row + 1], 1.0
+        for k in range(lo, hi):
+            least = min(least, beliefs.weight[k])
+        if least >= least_safe:
+            continue
+        for at in range(len(events)):
+            if probs[row, at] < RELIABLE:
+                total = -np.inf
+                for k in range(lo, hi):
+                    arc, _, scale = find(m, np.int64(beliefs.state[k]), events[at])  # type: ignore[arg-type]
+                    if arc >= 0 and m.prob[arc] > 0:
+                        term = log_of(beliefs.weight[k]) + math.log(scale) + math.log(m.prob[arc])
+                        total = np.logaddexp(total, term)
+                log_probs[row, at] = total

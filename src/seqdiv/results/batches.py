@@ -1,0 +1,75 @@
+"""The interval of one long sequence, from the means of its blocks.
+
+Its symbols depend on each other, but long blocks hardly do. Whether they are long enough shows in
+blocks a quarter as long: if neighbours among those are correlated, fewer and longer ones are taken.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from seqdiv.errors import warn
+from seqdiv.results.corpus import CorpusScore, ModelScore
+from seqdiv.results.moments import RULE_OF_THREE, Spread
+from seqdiv.results.summary import perplexity
+from seqdiv.results.units import Unit
+from seqdiv.runtime.arrays import Floats
+
+#: A sequence is scored in this many pieces, and needs at least this many events.
+PIECES, FEWEST_EVENTS = 128, 256
+#: The blocks that are tried, each with the most correlation that their quarters may show. That is
+#: nearly three times what chance gives.
+_BLOCKS = {32: 0.25, 8: 0.45}
+_QUARTERS = 4
+
+_DRIFTS = (
+    "the sequence changes too slowly for its length, so its blocks give no interval; "
+    "score a longer one, or several"
+)
+
+
+def with_blocks(result: CorpusScore, log_probs: Floats, unit: Unit) -> CorpusScore:
+    """The score of one string, given a row for each model with the nats of each piece."""
+    events, losses = result.events, -log_probs * unit.per_nat
+    sizes = np.diff(-(-np.arange(PIECES + 1) * events // PIECES))  # of the pieces
+    # An event with the chance 1/n may well be absent, and a good model charges log n for it.
+    unseen = RULE_OF_THREE * math.log(events) * unit.per_nat
+    best = next(i for i, model in enumerate(result.models) if model.rank == 1)
+    models, notes = [], []
+    for model, loss in zip(result.models, losses, strict=True):
+        if not model.impossible:
+            error = _error_of_total(loss, sizes, unseen)
+            model = _with_error(model, error, events, unit)
+            if model.rank > 1:
+                behind = _error_of_total(loss - losses[best], sizes, unseen)
+                model = replace(model, difference_error=behind)
+            if math.isinf(error):
+                notes.append(f"{model.name}: {_DRIFTS}")
+                warn(notes[-1])
+        models.append(model)
+    return replace(result, models=tuple(models), by_blocks=True, notes=(*result.notes, *notes))
+
+
+def _error_of_total(losses: Floats, sizes: Floats, unseen: float) -> float:
+    residuals = losses - sizes * (losses.sum() / sizes.sum())
+    if np.abs(residuals).sum() <= unseen:  # the blocks are all but equal
+        return unseen
+    for blocks, most in _BLOCKS.items():
+        quarters = residuals.reshape(blocks * _QUARTERS, -1).sum(axis=1)
+        if quarters[1:] @ quarters[:-1] <= most * (quarters @ quarters):
+            of_one = Spread.of(residuals.reshape(blocks, -1).sum(axis=1)).average()[1]
+            return math.hypot(blocks * of_one, unseen)
+    return math.inf
+
+
+def _with_error(model: ModelScore, error: float, events: int, unit: Unit) -> ModelScore:
+    per_symbol = error / events
+    low, high = (perplexity(model.per_symbol + x, unit) for x in (-per_symbol, per_symbol))
+    return replace(
+        model,
+        error=error,
+        per_symbol_error=per_symbol,
+        perplexity_interval=(low, high),
+        curve=tuple(replace(point, error=error) for point in model.curve),
+    )

@@ -1,0 +1,73 @@
+"""What a measure returns for several Qs, and its report."""
+
+import math
+from dataclasses import dataclass, field
+
+from seqdiv.errors import counted, shown
+from seqdiv.results.base import Displayed
+from seqdiv.results.measure import (
+    ALWAYS_FINITE,
+    TITLES,
+    Kind,
+    Measure,
+    Method,
+    figure,
+    how_found,
+    per,
+)
+from seqdiv.results.text import columns, interval, percent, spelled, standing_digits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranked(Measure):
+    """One Q's measure, and its place. The difference is NaN if the best is infinite too."""
+
+    name: str
+    rank: int
+    difference: float  # from the best
+    difference_error: float
+    difference_method: Method
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking(Displayed):
+    """Several Qs against one P, in the order given."""
+
+    measure: Kind
+    unit: str
+    models: tuple[Ranked, ...]
+    inputs: tuple[str, ...] = field(default=(), compare=False)  # what was read, a line a model
+
+    def __str__(self) -> str:
+        return _report(self)
+
+
+def _report(result: Ranking) -> str:
+    ranked = sorted(result.models, key=lambda model: model.rank)
+    title = f"{'Symmetric ' * bool(ranked[0].directions)}{TITLES[result.measure]}"
+    rows = [["rank", "model", per(ranked[0]), "behind the best", "method"]]
+    rows += [[str(m.rank), shown(m.name), figure(m), _verdict(m), how_found(m)] for m in ranked]
+    lines = [f"{title} of {counted(len(ranked), 'model')}", *columns(rows)]
+    lines += map(shown, result.inputs)
+    for model in ranked:
+        if math.isinf(model.value):
+            lacked = f"lacks {percent(model.missing_mass or 0)} of"
+            lacked += " P's strings" if model.witness_of == "P" else " its strings in P"
+            lines.append(f"{shown(model.name)} {lacked}, such as: {spelled(model.witness or ())}")
+    lines += dict.fromkeys(note for model in ranked for note in model.notes)
+    lines += [ALWAYS_FINITE] * math.isinf(ranked[-1].value)
+    for model in ranked:
+        if model.explanation is not None:
+            lines += ["", f"{shown(model.name)}:", str(model)]
+    return "\n".join(lines)
+
+
+def _verdict(model: Ranked) -> str:
+    gap, error = model.difference, model.difference_error
+    if model.rank == 1:
+        return "best" if math.isfinite(model.value) else ""
+    if not math.isfinite(gap):
+        return "infinite" if math.isinf(gap) else ""
+    if model.difference_method == "exact":
+        return f"{standing_digits(gap, error)} (exact)"
+    return interval(gap, error) + " (could be chance)" * (abs(gap) <= error)

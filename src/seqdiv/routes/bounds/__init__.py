@@ -1,0 +1,1 @@
+"""Guaranteed bounds on the measures of ambiguous automata."""

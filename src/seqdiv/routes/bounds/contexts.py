@@ -1,0 +1,335 @@
+"""Bounds on the entropy of an ambiguous model: Birch's, on a tree of contexts.
+
+The entropy is the sum, over all positions, of the entropy of the next event given the prefix. Take
+the positions whose prefix ends in the *context* w. Let c[i] be the expected visits to state i, and
+M[i, e] the probability of emitting w and then the event e from there. With h(v) = −Σ v·log(v/Σv),
+those positions add
+
+    at least Σ c[i]·h(M[i]),  which is told the state before w as well as the prefix,
+    at most  h(c·M),          which is told only w.
+
+Where the gap is over a threshold, w is replaced by each a·w, whose matrix is A[a]·M, and by the one
+position whose prefix is w itself, which adds exactly h(initial·M). A rate has no such position. In
+a block, c counts only the visits that leave room for w.
+
+A *pass* goes through the tree depth first, and each has a lower threshold than the last. Their
+order does not depend on the budget, and one that is cut short is not used. So more never widens the
+bounds.
+
+h grows with each entry and in proportion to all of them, and nothing is subtracted. So the relative
+error of a bound is that of its worst entry.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv import solver
+from seqdiv.models.hidden import FAINT, Hidden, without_faint
+from seqdiv.models.machine import STOP
+from seqdiv.routes.interval import Bounds
+from seqdiv.routes.states import States
+from seqdiv.runtime.arrays import EPS, Floats, Ints, offsets
+from seqdiv.runtime.jit import inlined, kernel
+from seqdiv.runtime.summation import added
+
+#: Each pass aims at this many times the work of the last,
+GROWTH = 3.0
+#: by a threshold that is lower by a factor in this range.
+_LEAST_FALL, _MOST_FALL = 1.5, 100.0
+#: The longest context, and the numbers that the matrices along one may take.
+_DEEPEST, _STACK_CELLS = 10_000, 30_000_000
+#: The closed classes of a process that get a tree each. Any others share one.
+_CLASSES = 16
+#: Work is counted in nanoseconds of a typical core, roughly. These are its prices.
+_PER_CONTEXT, _PER_ROW, _PER_LOG, _PER_ARC, _PER_PRODUCT = 40.0, 12.0, 8.0, 1.0, 0.4
+#: The roundings in an entropy besides one for each entry, and in a context's sum of them.
+_SPARE_ROUNDINGS = 8
+#: Far more than all the faint entries that are dropped could add, for each position.
+_DROPPED = 1e-100
+
+
+class Pass(NamedTuple):
+    bounds: Bounds  # from this pass and the earlier ones
+    work: float  # likewise
+    next_work: float  # that the next pass is expected to take
+
+
+class _Model(NamedTuple):
+    """The arcs of the symbol with the event a are those from first[a] up to first[a + 1]."""
+
+    first: Ints
+    source: Ints  # in order, for each symbol
+    target: Ints
+    prob: Floats
+    moves: Floats
+    emissions: Floats
+    initial: Floats  # all 0 for a rate
+    length: int  # of a block, or 0
+
+
+class _Stack(NamedTuple):
+    """For each depth, the rows of M that are not 0. The last depth is scratch space."""
+
+    size: Ints
+    state: Ints  # of each row
+    place: Ints  # the row of each state, if `state` bears it out
+    rows: Floats
+    entropy: Floats  # h of each row
+    symbol: Ints  # the event of the next child
+
+
+class _Result(NamedTuple):
+    low: float
+    high: float
+    widest: float  # the greatest gap of a context that could have been replaced
+    depth: int
+    work: float
+
+
+class ContextTree:
+    def __init__(self, hidden: Hidden, states: States, length: int | None, is_rate: bool) -> None:
+        m = hidden.machine
+        self.depth = min(_STACK_CELLS // (m.size * hidden.events) - 1, length or _DEEPEST, _DEEPEST)
+        self.visits_error, self.steps = states.error, float(states.visits.sum())
+        self.roundings = int(np.diff(m.first).max()) if not hidden.is_hmm else m.size + 1
+        arcs = np.flatnonzero(m.event != STOP)
+        arcs = arcs[np.argsort(m.event[arcs], kind="stable")]
+        first = offsets(np.bincount(m.event[arcs], minlength=hidden.events))
+        initial = np.zeros(m.size) if is_rate else m.initial
+        by_symbol = first, m.source[arcs], m.target[arcs], without_faint(m.prob[arcs])
+        tables = hidden.sure_moves, without_faint(hidden.emissions()), without_faint(initial)
+        self.model = _Model(*by_symbol, *tables, length or 0)
+        #: For each tree, c: a row for each depth, of which the last holds from there on.
+        self.trees = [states.visits[None]]
+        if length is not None:
+            self.trees = [solver.visits_by_horizon(hidden.graph, initial, length, self.depth)[0]]
+        elif is_rate:
+            self.trees = _by_class(states.visits, hidden.graph.components.label)
+        self.trees = list(map(without_faint, self.trees))
+        self._passes: list[Pass] = []
+        self._threshold, self._work = math.inf, 0.0  # of the next pass, and of the last
+
+    @staticmethod
+    def fits(hidden: Hidden) -> bool:
+        return 2 * hidden.machine.size * hidden.events <= _STACK_CELLS
+
+    def passes(self, budget: float) -> Iterator[Pass]:
+        """Ever narrower bounds, while their work is in the budget. The first come in any case."""
+        for k in count():
+            if k == len(self._passes) and not self._add_pass(budget):
+                return
+            if k > 0 and self._passes[k].work > budget:
+                return
+            yield self._passes[k]
+            if self._passes[k].work + self._passes[k].next_work > budget:
+                return
+
+    def _add_pass(self, budget: float) -> bool:
+        before = self._passes[-1] if self._passes else Pass(Bounds(), 0.0, 0.0)
+        room = budget - before.work if self._passes else math.inf
+        stack, parts, work = self._stack(), [], 0.0
+        for visits in self.trees:
+            parts.append(_Result(*_walk(self.model, visits, self._threshold, room - work, stack)))
+            work += parts[-1].work
+            if work > room:
+                return False
+        low, high = math.fsum(p.low for p in parts), math.fsum(p.high for p in parts)
+        widest, depth = max(p.widest for p in parts), max(p.depth for p in parts)
+        roundings = (depth + 1) * self.roundings + sum(self.model.emissions.shape)
+        error = self.visits_error + (roundings + _SPARE_ROUNDINGS) * EPS
+        bounds = before.bounds & Bounds.of(low, high, error * high + _DROPPED * self.steps)
+        self._passes.append(Pass(bounds, before.work + work, GROWTH * work if widest else math.inf))
+        self._lower_threshold(widest, work)
+        return True
+
+    def _lower_threshold(self, widest: float, work: float) -> None:
+        """Take the work to be a power of the threshold, with the exponent of the last step."""
+        fall = GROWTH
+        if len(self._passes) > 2 and work > self._work:
+            exponent = math.log(work / self._work) / math.log(self._fall)
+            fall = math.exp(min(math.log(GROWTH) / exponent, math.log(_MOST_FALL)))
+        self._fall: float = min(max(fall, _LEAST_FALL), _MOST_FALL)
+        self._threshold, self._work = widest / self._fall, work
+
+    def _stack(self) -> _Stack:
+        depths, (states, events) = self.depth + 1, self.model.emissions.shape
+        size, symbol = np.zeros((2, depths), np.int64)
+        state, place = np.zeros((2, depths, states), np.int32)
+        rows, entropy = np.empty((depths, states, events)), np.empty((depths, states))
+        return _Stack(size, state, place, rows, entropy, symbol)
+
+
+def _by_class(shares: Floats, label: Ints) -> list[Floats]:
+    """A rate is the mean of those of the closed classes, which are far easier to bound apart."""
+    weights = np.bincount(label, shares)
+    heaviest = np.argsort(-weights, kind="stable")[:_CLASSES]
+    masks = [label == c for c in heaviest] + [~np.isin(label, heaviest)]
+    return [(shares * mask)[None] for mask in masks if shares[mask].any()]
+
+
+@kernel
+def _entropy(weights: Floats) -> tuple[float, float]:
+    """h, and the work for it. The largest weight's term is from the others, lest it cancel."""
+    top, others = 0, 0.0
+    for e in range(1, len(weights)):
+        others += min(weights[e], weights[top])
+        top = e if weights[e] > weights[top] else top
+    if others == 0:
+        return 0.0, _PER_ROW
+    entropy = weights[top] * math.log1p(others / weights[top])
+    total, work = weights[top] + others, _PER_ROW + _PER_LOG
+    for e in range(len(weights)):
+        share = weights[e] / total
+        if share > 0 and e != top:
+            entropy -= weights[e] * math.log(share)
+            work += _PER_LOG
+    return entropy, work
+
+
+@kernel
+def _mixed(stack: _Stack, depth: int, weights: Floats) -> tuple[float, float]:
+    """h(weights·M), and the work for it."""
+    mixture = stack.rows[-1, 0]
+    _clear(mixture)
+    for k in range(stack.size[depth]):
+        _add(mixture, weights[stack.state[depth, k]], stack.rows[depth, k])
+    entropy, work = _entropy(mixture)
+    return entropy, work + stack.size[depth] * _price_of_row(stack)
+
+
+@inlined
+def _clear(row: Floats) -> None:
+    for e in range(len(row)):
+        row[e] = 0.0
+
+
+@inlined
+def _add(row: Floats, weight: float, other: Floats) -> None:
+    for e in range(len(row)):
+        row[e] += weight * other[e]
+
+
+@inlined
+def _price_of_row(stack: _Stack) -> float:
+    return _PER_ROW + _PER_PRODUCT * stack.rows.shape[2]  # type: ignore[no-any-return]
+
+
+@inlined
+def _new_row(stack: _Stack, depth: int, state: int) -> int:
+    """Add a row of zeros, whose h is yet to be found, and return its place."""
+    k: int = stack.size[depth]
+    stack.size[depth], stack.state[depth, k], stack.place[depth, state] = k + 1, state, k
+    stack.entropy[depth, k] = np.nan
+    _clear(stack.rows[depth, k])
+    return k
+
+
+@kernel
+def _finish(stack: _Stack, depth: int) -> float:
+    """Drop the faint entries, find h for the rows that have NaN for it, and return the work."""
+    work = 0.0
+    for k in range(stack.size[depth]):
+        row = stack.rows[depth, k]
+        for e in range(len(row)):
+            row[e] = row[e] if row[e] > FAINT else 0.0
+        if math.isnan(stack.entropy[depth, k]):
+            stack.entropy[depth, k], price = _entropy(row)
+            work += price
+    return work
+
+
+@kernel
+def _extend(model: _Model, visits: Floats, event: int, stack: _Stack, depth: int) -> float:
+    """Put A[event]·M at the next depth, for the states that are visited, and return the work."""
+    child, last, sums = depth + 1, -1, 0
+    stack.size[child] = 0
+    for arc in range(model.first[event], model.first[event + 1]):
+        source, k = model.source[arc], stack.place[depth, model.target[arc]]
+        if k < stack.size[depth] and stack.state[depth, k] == model.target[arc] and visits[source]:
+            if source != last:
+                _new_row(stack, child, source)
+            at = stack.size[child] - 1
+            _add(stack.rows[child, at], model.prob[arc], stack.rows[depth, k])
+            # A multiple of one row has that multiple of its h.
+            multiple = model.prob[arc] * stack.entropy[depth, k]
+            stack.entropy[child, at] = multiple if source != last else np.nan
+            last, sums = source, sums + 1
+    looked = _PER_ARC * (model.first[event + 1] - model.first[event])
+    return looked + 2 * sums * _price_of_row(stack) + _finish(stack, child)  # type: ignore[no-any-return]
+
+
+@kernel
+def _move(moves: Floats, visits: Floats, stack: _Stack, depth: int) -> float:
+    """Replace M by T·M, which all the children of an HMM's context share, and return the work."""
+    old, size, sums = len(stack.size) - 1, stack.size[depth], 0
+    for k in range(size):
+        stack.state[old, k] = stack.state[depth, k]
+        _clear(stack.rows[old, k])
+        _add(stack.rows[old, k], 1.0, stack.rows[depth, k])
+    stack.size[depth] = 0
+    for source in range(len(moves)):
+        if visits[source]:
+            row = stack.rows[depth, _new_row(stack, depth, source)]
+            for k in range(size):
+                prob = moves[source, stack.state[old, k]]
+                if prob > 0:
+                    _add(row, prob, stack.rows[old, k])
+                    sums += 1
+    looked = _PER_ARC * size * len(moves)
+    return looked + sums * _price_of_row(stack) + _finish(stack, depth)  # type: ignore[no-any-return]
+
+
+@kernel
+def _walk(
+    model: _Model, visits: Floats, threshold: float, budget: float, stack: _Stack
+) -> tuple[float, float, float, int, float]:
+    """One pass through one tree, as a `_Result`. It is unfinished if its work is over budget."""
+    low = low_lost = high = high_lost = widest = 0.0
+    depth = deepest = stack.size[0] = 0
+    for state in range(len(model.emissions)):
+        if visits[0, state]:
+            _add(stack.rows[0, _new_row(stack, 0, state)], 1.0, model.emissions[state])
+    work = _finish(stack, 0)
+    while work <= budget:
+        least, most, price = _context(model, visits[min(depth, len(visits) - 1)], stack, depth)
+        can_grow = depth + 2 < len(stack.size)
+        if can_grow and most - least > threshold:
+            least, more = _mixed(stack, depth, model.initial)
+            most, stack.symbol[depth], deepest = least, 1, max(deepest, depth + 1)
+            if len(model.moves):
+                more += _move(model.moves, visits[min(depth + 1, len(visits) - 1)], stack, depth)
+            work += more
+        else:
+            widest = max(widest, most - least) if can_grow else widest
+            depth -= 1
+        low, low_lost = added(low, low_lost, least)
+        high, high_lost = added(high, high_lost, most)
+        while depth >= 0 and stack.symbol[depth] == len(model.first) - 1:
+            depth -= 1
+        work += price
+        if depth < 0:
+            break
+        onward = visits[min(depth + 1, len(visits) - 1)]
+        work += _extend(model, onward, stack.symbol[depth], stack, depth)
+        stack.symbol[depth] += 1
+        depth += 1
+    return low + low_lost, high + high_lost, widest, deepest, work
+
+
+@kernel
+def _context(
+    model: _Model, visits: Floats, stack: _Stack, depth: int
+) -> tuple[float, float, float]:
+    """The least and the most that the context at this depth adds, and the work."""
+    least = 0.0
+    for k in range(stack.size[depth]):
+        least += visits[stack.state[depth, k]] * stack.entropy[depth, k]
+    if stack.size[depth] <= 1:
+        return least, least, _PER_CONTEXT
+    most, work = _mixed(stack, depth, visits)
+    is_whole_prefix = depth + 1 == model.length
+    return most if is_whole_prefix else least, most, work + _PER_CONTEXT

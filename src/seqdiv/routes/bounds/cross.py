@@ -1,0 +1,66 @@
+"""Bounds on the cross entropy from an automaton P to any Q that is a machine.
+
+It is exact if Q is deterministic or unambiguous. Otherwise Q's probability of an event after a
+prefix is a mean over the states in that prefix's support, so it lies between their least and their
+greatest. And a string is at least as likely as any one of its paths.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from seqdiv.errors import ConvergenceError, LimitError
+from seqdiv.models.automaton.model import Automaton
+from seqdiv.results.measure import Measure
+from seqdiv.routes.automata import AutomatonPairs, from_automaton
+from seqdiv.routes.bounds.paths import cross_entropy_to_paths, is_unambiguous
+from seqdiv.routes.interval import Bounds
+from seqdiv.routes.question import Question
+from seqdiv.routes.sides import Comparison, Side, hidden_side, supports
+from seqdiv.runtime.arrays import EPS
+
+#: The roundings of a logarithm, and of the few products and sums around it.
+_ROUNDING = 16 * EPS
+
+
+def exact_cross_entropy(question: Question) -> Measure | None:
+    """That from an automaton to a deterministic Q, unless it is out of reach."""
+
+    def solved() -> Measure | None:
+        try:
+            plain = replace(question, kind="cross-entropy", explain=False, estimate=False)
+            outcome = from_automaton(plain)
+        except (LimitError, ConvergenceError):
+            return None
+        return outcome if isinstance(outcome, Measure) else None
+
+    if question.p.hidden is None or question.q.hidden is None:
+        return None
+    return question.once((exact_cross_entropy, question.p, question.q), solved)
+
+
+def to_ambiguous(question: Question, p: Automaton, q: Automaton) -> Bounds:
+    """For a Q that has not been found to lack a string of P."""
+    found = supports(question, q)
+    if found is None:
+        return Bounds()
+    question = replace(question, explain=False)
+    theirs = Side(q.symbols, found.machine, str)
+    try:
+        pairs = AutomatonPairs(
+            Comparison("cross-entropy", hidden_side(question, p), theirs, question.length)
+        )
+        if not p.is_process and is_unambiguous(q) and (exact := cross_entropy_to_paths(p, q)):
+            return exact
+        with np.errstate(divide="ignore"):
+            least, most = (pairs.total_of(-np.log(prob)) for prob in (found.most, found.least))
+        length = pairs.mean_length()
+    except (LimitError, ConvergenceError):
+        return Bounds()
+    steps = 1.0 if length is None else question.length or length.value + length.error + 1
+    path = steps * q.hidden.worst_cost
+    if length is not None:
+        path -= math.log(q.hidden.machine.start_prob.min())
+    high = min(most.value + most.error, path)
+    return Bounds.of(least.value - least.error, high, _ROUNDING * (steps + high))

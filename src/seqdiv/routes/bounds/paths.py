@@ -1,0 +1,150 @@
+"""Automata with one path for each string, whose measures are those of their paths.
+
+The entropy of paths is that of the arcs from each state, summed over the visits. It bounds the
+entropy of strings from above, and equals it if no string has two paths. A process needs less: if no
+two paths share their symbols, their first state and their last, then a string tells its path but
+for those two states, and the rates are equal.
+"""
+
+import numpy as np
+from scipy.special import entr
+
+from seqdiv.errors import ConvergenceError
+from seqdiv.models.automaton.model import Automaton
+from seqdiv.models.machine import STOP, UNKNOWN, Machine, events_of, search
+from seqdiv.routes.interval import Bounds
+from seqdiv.routes.states import States
+from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, sum_by
+from seqdiv.runtime.jit import allocating_kernel
+from seqdiv.solver import EXIT, Graph
+from seqdiv.solver.bounded import total_from
+from seqdiv.solver.pushing import pushed
+
+#: The pairs of arcs that may be followed: to look for two paths, and to pair P with Q.
+_SEARCHED_ARCS, _PAIRED_ARCS = 20_000_000, 2_000_000
+#: The roundings of one state's entropy, besides one for each arc.
+_TERM_ROUNDINGS = 8
+
+
+def path_entropy(model: Automaton, states: States, is_rate: bool) -> Bounds:
+    m, visits = model.hidden.machine, states.visits
+    local = _entropies(m.first, m.prob)
+    if model.hidden.is_hmm:
+        going_on = sum_by(m.source, m.prob * (m.event != STOP), m.size)
+        moves = model.hidden.moves
+        local += going_on * _entropies(np.arange(m.size + 1) * m.size, moves.ravel())
+    value = float((visits * local).sum())
+    if not is_rate:
+        value += float(_entropies(np.array([0, len(m.start)]), m.start_prob)[0])
+    terms = max(int(np.diff(model.hidden.unrolled.first).max()), len(m.start)) + _TERM_ROUNDINGS
+    return Bounds.around(value, value * (states.error + terms * EPS))
+
+
+def is_unambiguous(model: Automaton, is_recurrent: Bools | None = None) -> bool:
+    """Whether it is shown to have one path for each string or, given those states, for its rate."""
+    m = model.hidden.unrolled
+    if is_recurrent is None:
+        return not _may_have_two_paths(m, np.arange(m.size), m.start, _SEARCHED_ARCS)
+    forks = np.flatnonzero(np.tile(is_recurrent, model.hidden.stride))
+    return not _may_have_two_paths(m, forks, m.start[:0], _SEARCHED_ARCS)
+
+
+def cross_entropy_to_paths(p: Automaton, q: Automaton) -> Bounds | None:
+    """To an unambiguous Q that has every string of P, or None if the pairs are too many.
+
+    The pairs of states make a graph with P's probabilities, in which Q's arcs branch. Only one
+    branch of a string can end. Pushing the weights to where that is decided gives a chain that
+    follows P and the one path of Q (Cortes, Mohri, Rastogi and Riley use a semiring for this).
+    """
+    product = _product(p.hidden.unrolled, q.machine, events_of(p.symbols, q.symbols))
+    if product is None:
+        return None
+    source, target, p_prob, q_prob = product
+    first = offsets(np.bincount(source, minlength=target.max() + 1))
+    is_live = np.append(Graph(first, target, p_prob).distance_to_exit() >= 0, True)  # EXIT is last
+    kept = is_live[source] & is_live[target]
+    number = np.append(np.cumsum(is_live[:-1]) - 1, EXIT).astype(np.int32)
+    source, target = number[source[kept]], number[target[kept]]
+    first = offsets(np.bincount(source))
+    try:
+        chain = pushed(Graph(first, target, -np.log(p_prob[kept])))
+        local = sum_by(source, -chain.prob * np.log(q_prob[kept]), len(first) - 1)
+        graph, start = Graph(first, target, chain.prob), np.zeros(1, np.int32)
+        # A probability is a ratio of two totals, and the logarithms of P's are rounded too.
+        rounding = 2 * chain.error + EPS * (int(np.diff(first).max()) - np.log(p_prob.min()))
+        total = total_from(graph, local, start, np.ones(1), rounding)
+    except ConvergenceError:
+        return None
+    steps = p.mean_length + 2  # each of which has a probability of Q that was rounded when read
+    return Bounds.around(total.value, total.error + steps * EPS)
+
+
+def _product(p: Machine, q: Machine, to_q: Ints) -> tuple[Ints, Ints, Floats, Floats] | None:
+    """The source, target and two probabilities of each arc. Node 0 chooses the first pair."""
+    silent, width = len(to_q), np.int64(q.size)
+    if len(p.start) * len(q.start) > _PAIRED_ARCS:
+        return None
+    left, right = (side.ravel() for side in np.indices((len(p.start), len(q.start))))
+    keys = p.start[left] * width + q.start[right]
+    parts = [(np.full(len(keys), -2), keys, p.start_prob[left], q.start_prob[right])]
+    known, frontier, arcs = set(keys.tolist()), keys, 0
+    events = np.int64(q.event.max()) + 2  # with one that Q never has
+    q_keys, to_q = q.source * events + q.event, np.append(to_q, UNKNOWN) % events
+    while len(frontier):
+        ours = entries(p.first, frontier // width)
+        source = np.repeat(frontier, np.diff(p.first)[frontier // width])
+        wanted = source % width * events + to_q[p.event[ours]]
+        lo, hi = np.searchsorted(q_keys, wanted), np.searchsorted(q_keys, wanted, side="right")
+        branches = np.where(p.event[ours] == silent, 1, hi - lo)
+        if (arcs := arcs + branches.sum()) > _PAIRED_ARCS:
+            return None
+        theirs = np.repeat(lo - offsets(branches)[:-1], branches) + np.arange(branches.sum())
+        source, ours = np.repeat(source, branches), np.repeat(ours, branches)
+        is_silent = p.event[ours] == silent
+        theirs[is_silent] = 0
+        onward = np.where(is_silent, source % width, q.target[theirs])
+        target = np.where(p.event[ours] == STOP, EXIT, p.target[ours] * width + onward)
+        parts.append((source, target, p.prob[ours], np.where(is_silent, 1.0, q.prob[theirs])))
+        frontier = np.array(sorted(set(target.tolist()) - known - {EXIT}), np.int64)
+        known.update(frontier.tolist())
+    source, target, p_prob, q_prob = map(np.concatenate, zip(*parts, strict=True))
+    nodes, order = np.array([-2, *sorted(known)]), np.argsort(source, kind="stable")
+    target = np.where(target == EXIT, EXIT, np.searchsorted(nodes, target)).astype(np.int32)
+    return np.searchsorted(nodes, source[order]), target[order], p_prob[order], q_prob[order]
+
+
+def _entropies(first: Ints, prob: Floats) -> Floats:
+    """That of each row. A probability near 1 has its logarithm from the others, lest it cancel."""
+    is_most = prob > 0.75
+    others = np.repeat(np.add.reduceat(np.where(is_most, 0.0, prob), first[:-1]), np.diff(first))
+    terms = entr(prob)
+    terms[is_most] = -prob[is_most] * np.log1p(-others[is_most])
+    return np.add.reduceat(terms, first[:-1])
+
+
+@allocating_kernel
+def _may_have_two_paths(m: Machine, forks: Ints, starts: Ints, budget: int) -> bool:
+    """Whether two paths that part at one of `forks`, or among `starts`, meet again or both stop.
+
+    It is also True if the budget ends first.
+    """
+    size = np.int64(len(m.first) - 1)
+    if len(starts) ** 2 > budget:
+        return True
+    pending = [fork * size + fork for fork in forks]
+    pending.extend([s * size + t for s in starts for t in starts if s < t])
+    seen = set(pending)
+    while pending:
+        s, t = divmod(pending.pop(), size)
+        for a in range(m.first[s], m.first[s + 1]):
+            b = a + 1 if s == t else search(m.event, m.first[t], m.first[t + 1], m.event[a])
+            while 0 <= b < m.first[t + 1] and m.event[b] == m.event[a]:
+                budget -= 1
+                if m.target[a] == m.target[b] or budget < 0:  # two stops have one target too
+                    return True
+                pair = min(m.target[a], m.target[b]) * size + max(m.target[a], m.target[b])
+                if pair not in seen:
+                    seen.add(pair)
+                    pending.append(pair)
+                b += 1
+    return False

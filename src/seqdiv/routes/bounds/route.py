@@ -1,0 +1,112 @@
+"""The route through bounds, for an automaton P where it or Q is ambiguous.
+
+KL is the cross entropy less the entropy, and each of those has bounds. If they close, the value is
+exact. If they are not narrow enough, it is sampled, and the interval is cut to them.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from seqdiv.models.automaton.model import Automaton
+from seqdiv.models.ngram.model import NGramModel
+from seqdiv.results.measure import Measure
+from seqdiv.routes.bounds import cross
+from seqdiv.routes.bounds.contexts import GROWTH, ContextTree, Pass
+from seqdiv.routes.bounds.paths import is_unambiguous, path_entropy
+from seqdiv.routes.estimates.route import by_sampling
+from seqdiv.routes.interval import CLOSED, Bounds, blank_result, within
+from seqdiv.routes.question import Declined, Question
+from seqdiv.routes.states import States, states_of
+from seqdiv.runtime import progress
+
+#: The work for the tree of contexts, in about nanoseconds: by default,
+BUDGET = 2e9
+#: where the cross entropy's own bounds are wide, and at most for a `precision`.
+_SMALL_BUDGET, _LARGE_BUDGET = 5e7, 60e9
+#: Bounds that have closed are narrowed to this share of the value while that is cheap.
+_SHARP = 1e-13
+
+_Measured = Callable[[Bounds], Bounds]
+
+
+def by_bounds(question: Question) -> Measure | Declined:
+    p, q = question.p, question.q
+    if not (isinstance(p, Automaton) and isinstance(q, Automaton | NGramModel)):
+        return Declined()
+    if question.estimate or (states := states_of(question, p)) is None:
+        return Declined()
+    if question.kind == "kl" and p.is_same_as(q):
+        bounds = Bounds(0.0, 0.0)
+    elif q is p:
+        bounds = _narrowed(question, p, states, lambda entropy: entropy)
+    elif exact := cross.exact_cross_entropy(question):
+        bounds = _from_cross_entropy(question, p, states, Bounds.around(exact.value, exact.error))
+    elif isinstance(q, Automaton):
+        bounds = _from_cross_entropy(question, p, states, cross.to_ambiguous(question, p, q))
+    else:
+        return Declined()
+    return within(question, _blank(question, p), bounds, partial(by_sampling, question))
+
+
+def _blank(question: Question, p: Automaton) -> Measure:
+    if p.is_process:
+        return blank_result(question)
+    length = p.hidden.mean_length()
+    return replace(blank_result(question, length.value), mean_length_error=length.error)
+
+
+def _from_cross_entropy(question: Question, p: Automaton, states: States, cost: Bounds) -> Bounds:
+    def measured(entropy: Bounds) -> Bounds:
+        return cost - entropy if question.kind == "kl" else cost & Bounds(entropy.lower)
+
+    if not cost.are_within(CLOSED):
+        return _narrowed(replace(question, precision=None), p, states, measured, _SMALL_BUDGET)
+    return _narrowed(question, p, states, measured) if question.kind == "kl" else cost
+
+
+def _narrowed(
+    question: Question, p: Automaton, states: States, measured: _Measured, budget: float = 0.0
+) -> Bounds:
+    """The bounds that follow from those on P's entropy, once they are narrow or the budget ends."""
+    is_rate, budget = p.is_process and question.length is None, budget or BUDGET
+    paths = path_entropy(p, states, is_rate)
+    if question.once((is_unambiguous, p), lambda: _has_one_path(question, p, states)):
+        return measured(paths)
+    known = replace(paths, lower=0.0)
+    if not ContextTree.fits(p.hidden):
+        return measured(known)
+    tree = question.once(
+        (ContextTree, p), lambda: ContextTree(p.hidden, states, question.length, is_rate)
+    )
+    most, before = _LARGE_BUDGET if question.precision else budget, None
+    with progress.task("Bounding", budget) as advance:
+        for last in tree.passes(most):
+            advance(last.work - (before.work if before else 0))
+            bounds = measured(known & last.bounds)
+            if bounds.are_within(CLOSED if last.work > _SMALL_BUDGET else _SHARP):
+                break
+            if question.precision and not _is_worth_more(bounds, before, last, question.precision):
+                break
+            before = last
+    return bounds
+
+
+def _has_one_path(question: Question, p: Automaton, states: States) -> bool:
+    """A block leaves the end of its path open, so only its bounds can tell."""
+    if question.length is not None:
+        return False
+    return is_unambiguous(p, states.visits > 0 if p.is_process else None)
+
+
+def _is_worth_more(bounds: Bounds, before: Pass | None, last: Pass, precision: float) -> bool:
+    """Past the default budget, go on only if the gap falls fast enough to reach the precision."""
+    wanted, gap = 2 * precision * bounds.lower, bounds.upper - bounds.lower
+    if gap <= wanted:
+        return False
+    if before is None or last.work + last.next_work <= BUDGET:
+        return True
+    passes_left = math.floor(math.log(_LARGE_BUDGET / last.work, GROWTH))
+    fall = last.bounds.middle().error / before.bounds.middle().error
+    return bool(gap * fall**passes_left <= wanted)

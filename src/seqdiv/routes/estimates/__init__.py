@@ -1,0 +1,1 @@
+"""Measures from sampled strings, with 95% intervals."""

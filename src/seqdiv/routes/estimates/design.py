@@ -1,0 +1,115 @@
+"""What is known about an estimate before it samples: its costs, controls and worst cases."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seqdiv.models.protocols import Model
+from seqdiv.models.sampler import Sampler
+from seqdiv.results.measure import Measure
+from seqdiv.routes.bounds.cross import exact_cross_entropy
+from seqdiv.routes.estimates.controls import Controls
+from seqdiv.routes.estimates.local import OverStrings, Reader, Terms
+from seqdiv.routes.estimates.sampling import MOST, Known, pilot_size
+from seqdiv.routes.estimates.sources import Detouring, Plain, Source
+from seqdiv.routes.question import Question
+from seqdiv.routes.states import States, states_of
+from seqdiv.runtime.arrays import EPS, Floats, Ints
+
+#: The most strings by default, if a model is not a machine and so may be slow.
+_MOST_PLAIN_STRINGS = 10_000
+#: Roughly the nanoseconds of drawing a symbol and adding its terms, and of one predicted number.
+_PER_SYMBOL, _PER_PREDICTION = 100.0, 8.0
+#: An event is taken to cost at most this, in a model whose rarest event is not known.
+_ASSUMED_WORST_COST = -math.log(EPS)
+#: The cross entropy is a control only if it surely takes no more pairs of arcs and states.
+_CHEAP_PAIRS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Design:
+    question: Question
+    models: tuple[Model, ...]  # P, any Q, and any model whose figure is taken from Q's
+
+    @cached_property
+    def states(self) -> States | None:
+        return states_of(self.question, self.models[0])
+
+    @cached_property
+    def typical_length(self) -> float:
+        if self.states is not None:
+            return float(self.states.visits.sum()) - 1
+        p = self.models[0]
+        return self.question.length or (0.0 if p.is_process else p.typical_length())
+
+    @property
+    def work_to_follow(self) -> float:
+        return _PER_SYMBOL + sum(model.step_cost() for model in self.models)
+
+    @property
+    def work_per_step(self) -> float:
+        predictions = len(self.models) * (len(self.models[0].symbols) + 1)
+        return self.work_to_follow + _PER_PREDICTION * predictions
+
+    def source(self, starts: tuple[Ints, Floats] | None = None) -> Source:
+        p = self.models[0]
+        if p.hidden is None:
+            return Plain(p)
+        steps_left = None if self.states is None else self.states.steps_left
+        return Detouring(Sampler(p.hidden), self.typical_length, steps_left, starts)
+
+    def over_strings(self) -> OverStrings:
+        steps = self.typical_length + 1
+        terms, known = self._planned(steps, steps * self.work_per_step, visits_scale=1)
+        known = known._replace(worst_string=known.worst_string * steps)
+        return OverStrings(terms, self.source(), self.question.length, known)
+
+    def for_window(self, window: int, work: float) -> tuple[Terms, Known]:
+        """The value of a run is the sum over its window."""
+        return self._planned(window, work, visits_scale=window)
+
+    @property
+    def most_strings(self) -> int:
+        are_machines = all(model.hidden is not None for model in self.models)
+        return MOST if are_machines else _MOST_PLAIN_STRINGS
+
+    def _planned(self, steps: float, work: float, visits_scale: float) -> tuple[Terms, Known]:
+        question = self.question
+        known = Known(steps, work, self.most_strings, self._worst_cost, self._worst_cost)
+        controls = Controls.of(self.states, pilot_size(question, work))
+        if controls is None:
+            return Terms(question.kind, self._readers, None, False), known
+        means, error = controls.means, controls.error
+        if (cost := self._cost) is not None:
+            means, error = np.append(means, cost.value), max(error, cost.error / cost.value)
+        known = known.controlled(controls._replace(means=means * visits_scale, error=error))
+        return Terms(question.kind, self._readers, controls, cost is not None), known
+
+    @cached_property
+    def _readers(self) -> tuple[Reader, ...]:
+        return tuple(Reader(model, self.models[0]) for model in self.models)
+
+    @cached_property
+    def _worst_cost(self) -> float:
+        """The most that one event can add."""
+        costs = [math.log(len(self.models[0].symbols) + 1)]
+        for q in self.models[1:]:
+            lists_all_arcs = q.hidden is not None and not q.hidden.machine.alpha.any()
+            costs.append(
+                q.hidden.worst_cost if q.hidden and lists_all_arcs else _ASSUMED_WORST_COST
+            )
+        return max(costs)
+
+    @cached_property
+    def _cost(self) -> Measure | None:
+        """The exact cross entropy, as a control for KL."""
+        question = self.question
+        p, q = question.p.hidden, question.q.hidden
+        if question.kind != "kl" or len(self.models) != 2 or p is None or q is None:
+            return None
+        if question.estimate and len(p.unrolled.event) * q.machine.size > _CHEAP_PAIRS:
+            return None
+        exact = exact_cross_entropy(question) if q.has_deterministic_arcs else None
+        return exact if exact is not None and 0 < exact.value < math.inf else None

@@ -1,0 +1,194 @@
+"""The Jensen-Shannon divergence: what one string tells about which of two models it came from.
+
+With m = (p + q)/2 and H₂ for the entropy of a coin, it is Σ m·(log 2 − H₂(p/(p + q))) over strings.
+
+Prefixes are listed by length. All the strings that begin with one add at least the term of that
+prefix itself, since merging outcomes loses information, and at most m·log 2, which they do add if
+only one model has them. If those bounds do not close, half of a sample is drawn from each model.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import entr, expit
+
+from seqdiv.errors import SeqdivError
+from seqdiv.models.machine import STOP, UNKNOWN, events_of
+from seqdiv.models.protocols import Model
+from seqdiv.models.stepping import Stepper
+from seqdiv.results.measure import Measure
+from seqdiv.routes.estimates.controls import Controls
+from seqdiv.routes.estimates.design import Design
+from seqdiv.routes.estimates.sampling import Known, Observed, Rounds, pilot_size, sizes
+from seqdiv.routes.estimates.sources import Source
+from seqdiv.routes.interval import Bounds, Estimate, blank_result, possible, sampled_result, within
+from seqdiv.routes.question import Declined, Question
+from seqdiv.runtime.arrays import EPS, Floats, Ints
+from seqdiv.runtime.draws import Draws
+from seqdiv.solver.bounded import Bounded
+
+_LOG_2 = math.log(2)
+#: The work of listing, in about nanoseconds: in all, and for each length, prefix and event.
+_BUDGET, _PER_LENGTH, _PER_PREFIX, _PER_EVENT = 2e9, 3e5, 200.0, 60.0
+#: A model that is not a machine may be slow, and is asked about this many prefixes at most.
+_PLAIN_PREFIXES = 5_000
+#: Listing ends when the prefixes still open can add this share of the value, or so little at all.
+_SHARP, _NEGLIGIBLE = 1e-13, 1e-17
+#: It also ends once those that it has had to drop leave this share in doubt.
+_HOPELESS = 1e-3
+#: What a symbol adds to the error of a prefix's log-probability.
+_ROUNDING = 64 * EPS
+
+
+def jensen_shannon(question: Question) -> Measure | Declined:
+    if question.kind != "js":
+        return Declined()
+    p, q = question.p, question.q
+    if p.is_process and question.length is None:
+        if not (p.is_distribution and q.is_distribution):
+            raise SeqdivError(
+                "two processes can nearly always be told apart in the end, so Jensen-Shannon "
+                "divergence has no rate; compare their first N symbols with --length N"
+            )
+        result = between(replace(question, length=1))
+        return replace(result, per="symbol", per_symbol=result.value, length=None)
+    return between(question)
+
+
+def between(question: Question) -> Measure:
+    """Over whole strings, or over a block."""
+    blank = replace(blank_result(question), per_symbol=None, mean_length=None)
+
+    def sampled(bounds: Bounds) -> Measure:
+        return sampled_result(question, blank, _estimated(question, bounds), bounds)
+
+    if question.estimate:
+        return sampled(Bounds(0.0, _LOG_2))
+    bounds = Bounds(0.0, 0.0) if question.p.is_same_as(question.q) else _listed(question)
+    result = within(question, blank, bounds & Bounds(0.0, _LOG_2), sampled)
+    if result.method == "exact":
+        return result
+    return replace(result, why_not_exact="the models share too many strings to list")
+
+
+def information(log_p: Floats, log_q: Floats) -> Floats:
+    """log 2 − H₂(p/(p + q)), where p or q is positive.
+
+    With d = |p − q|/(p + q) that is d·atanh(d) + log(1 − d²)/2, which does not cancel near d = 0.
+    """
+    apart = np.abs(log_p - log_q)
+    close = np.minimum(apart, 1.0)
+    d = np.tanh(close / 2)
+    near = d * close / 2 + np.log1p(-(d**2)) / 2
+    return np.where(apart < 1, near, _LOG_2 - entr(expit(apart)) - entr(expit(-apart)))
+
+
+@dataclass
+class _Side:
+    """One model's view of the open prefixes."""
+
+    stepper: Stepper[Any]
+    state: Any
+    events: Ints  # its own, for the stop and each symbol of either model
+    log_probs: Floats
+
+    @classmethod
+    def of(cls, model: Model, symbols: list[str]) -> "_Side":
+        stepper = model.checked_stepper()
+        return cls(stepper, stepper.start(1), events_of(symbols, model.symbols), np.zeros(1))
+
+    def extended(self) -> Floats:
+        """The log-probability of each prefix followed by each event, in one flat array."""
+        following = self.stepper.next_log_probs(self.state)[:, self.events]
+        following[:, self.events == UNKNOWN] = -np.inf
+        return (self.log_probs[:, None] + following).ravel()
+
+    def keep(self, cells: Ints, log_probs: Floats) -> None:
+        prefix, event = np.divmod(cells, len(self.events))
+        self.state = self.stepper.advance(self.state, prefix, self.events[event])
+        self.log_probs = log_probs
+
+
+def _listed(question: Question) -> Bounds:
+    models = question.p, question.q
+    symbols = sorted({*question.p.symbols, *question.q.symbols})
+    sides, events = [_Side.of(model, symbols) for model in models], len(symbols) + 1
+    price = _PER_PREFIX + _PER_EVENT * events + sum(model.step_cost() for model in models)
+    if any(model.hidden is None for model in models):
+        price = max(price, _BUDGET / _PLAIN_PREFIXES)
+    lower, doubt, room = 0.0, 0.0, _BUDGET / price
+    for length in count(1):
+        log_p, log_q = (side.extended() for side in sides)
+        cells = np.flatnonzero(np.maximum(log_p, log_q) > -np.inf)
+        log_p, log_q = log_p[cells], log_q[cells]
+        mass = (np.exp(log_p) + np.exp(log_q)) / 2
+        terms = mass * information(log_p, log_q)
+        goes_on = (cells % events != STOP) & (np.minimum(log_p, log_q) > -np.inf)
+        gaps = np.where(goes_on & (length != question.length), mass * _LOG_2 - terms, 0.0)
+        value = lower + terms.sum()
+        is_over = gaps.sum() <= _SHARP * value + _NEGLIGIBLE or doubt > _HOPELESS * value
+        room -= _PER_LENGTH / price
+        kept = _widest(gaps, 0 if is_over else int(room / 2))
+        terms[kept] = gaps[kept] = 0.0
+        lower, doubt, room = lower + terms.sum(), doubt + gaps.sum(), room - len(kept)
+        if not kept.size:
+            break
+        sides[0].keep(cells[kept], log_p[kept])
+        sides[1].keep(cells[kept], log_q[kept])
+    # A term's slope in the log-ratio is at most about its own root.
+    off = length * (_ROUNDING + max(model.rounding for model in models))
+    return Bounds.of(lower, lower + doubt, off * (lower + math.sqrt(lower) + off))
+
+
+def _widest(gaps: Floats, most: int) -> Ints:
+    """At most so many of those that are above 0. Ties are kept or dropped together."""
+    least = 0.0
+    if most < len(gaps):
+        least = max(least, -np.partition(-gaps, max(most, 0))[max(most, 0)])
+    return np.flatnonzero(gaps > least)
+
+
+class _Half(NamedTuple):
+    """The experiment on the strings of one model."""
+
+    source: Source
+    ours: Model
+    theirs: Model
+    length: int | None
+    controls: Controls | None
+    known: Known
+
+    def observe(self, draws: Draws) -> Observed:
+        sample = self.source.draw(draws.strings, draws.rng(), self.length)
+        renamed = sample.strings.renamed(events_of(self.ours.symbols, self.theirs.symbols))
+        value = information(self.ours.log_probs(sample.strings), self.theirs.log_probs(renamed))
+        return Observed.of(value, sample, self.controls, stops=self.length is None)
+
+
+def _half(question: Question, ours: Model, theirs: Model) -> _Half:
+    design = Design(question, (ours, theirs))
+    steps = design.typical_length + 1
+    work = steps * design.work_to_follow
+    controls = Controls.of(design.states, pilot_size(question, work))
+    known = Known(steps, work, design.most_strings, 0.0, _LOG_2, is_bounded=True)
+    return _Half(
+        design.source(), ours, theirs, question.length, controls, known.controlled(controls)
+    )
+
+
+def _estimated(question: Question, bounds: Bounds) -> Estimate:
+    """Both halves take the same seed, so that the result is symmetric. Hence their errors add."""
+    p, q = question.p, question.q
+    halves = [Rounds(question, _half(question, *models)) for models in ((p, q), (q, p))]
+
+    def mean() -> Bounded:
+        a, b = (half.result().mean for half in halves)
+        return Bounded((a.value + b.value) / 2, (a.error + b.error) / 2)
+
+    for size in sizes(question, halves, lambda: possible(mean(), bounds)):
+        for half in halves:
+            half.grow_to(size)
+    return Estimate(mean(), halves[0].count, math.nan)

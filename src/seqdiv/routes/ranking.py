@@ -1,0 +1,64 @@
+"""Several Qs against one P: their order, and how far each is behind the best.
+
+P's entropy cancels in a difference, which is that of two cross entropies. So it is exact between
+deterministic Qs, however ambiguous P is. Otherwise it is estimated on the same strings for both.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from seqdiv.results.measure import Measure, Method
+from seqdiv.routes.bounds.cross import exact_cross_entropy
+from seqdiv.routes.estimates.route import difference
+from seqdiv.routes.question import Question
+
+
+class Entry(NamedTuple):
+    question: Question
+    result: Measure  # in nats
+
+
+class Gap(NamedTuple):
+    value: float
+    error: float = 0.0
+    method: Method = "exact"
+
+
+def ranked(entries: Sequence[Entry]) -> list[tuple[int, Gap]]:
+    """Each one's rank, and its gap from the first. Infinite ones go by their missing mass."""
+    missing = [entry.result.missing_mass or 0.0 for entry in entries]
+    order = sorted(range(len(entries)), key=lambda i: (entries[i].result.value, missing[i]))
+    gaps = [_gap(entry, entries[order[0]]) for entry in entries]
+    finite = sum(math.isfinite(entry.result.value) for entry in entries)
+    by_gap = sorted(order[:finite], key=lambda i: gaps[i].value)  # which is the sharper comparison
+    if finite and by_gap[0] != order[0]:
+        gaps = [_gap(entry, entries[by_gap[0]]) for entry in entries]
+        by_gap[1:] = sorted(by_gap[1:], key=lambda i: gaps[i].value)
+    order[:finite] = by_gap
+    return [(order.index(i) + 1, gap) for i, gap in enumerate(gaps)]
+
+
+def _gap(entry: Entry, best: Entry) -> Gap:
+    question, ours, theirs = entry.question, entry.result, best.result
+    if entry is best or question.q.is_same_as(best.question.q):
+        return Gap(0.0)
+    if math.isinf(ours.value):
+        return Gap(math.nan if math.isinf(theirs.value) else math.inf, 0.0, ours.method)
+    unpaired = _between(ours, theirs)
+    is_one_cost = question.kind != "js" and not ours.directions and not question.p.emits_pairs
+    if unpaired.method == "exact" or not is_one_cost:
+        return unpaired
+    if not question.estimate:
+        our_cost, their_cost = exact_cross_entropy(question), exact_cross_entropy(best.question)
+        if our_cost is not None and their_cost is not None:
+            return _between(our_cost, their_cost)
+    if ours.samples in (0, None) and theirs.samples in (0, None):  # both are as good as exact
+        return unpaired
+    return Gap(*difference(question, best.question.q), "estimate")
+
+
+def _between(a: Measure, b: Measure) -> Gap:
+    """Errors add, since two estimates from one seed are not independent."""
+    method: Method = "exact" if a.method == b.method == "exact" else "estimate"
+    return Gap(a.value - b.value, a.error + b.error, method)

@@ -43,7 +43,7 @@ def by_bounds(question: Question) -> Measure | Declined:
         bounds = _narrowed(question, p, states, lambda entropy: entropy)
     elif exact := cross.exact_cross_entropy(question):
         bounds = _from_cross_entropy(question, p, states, Bounds.around(exact.value, exact.error))
-    elif isinstance(q, Automaton):
+    elif isinstance(q, Automaton) and not q.is_deterministic:
         bounds = _from_cross_entropy(question, p, states, cross.to_ambiguous(question, p, q))
     else:
         return Declined()

@@ -10,7 +10,8 @@ from seqdiv.models.protocols import PILOT_SAMPLE
 from seqdiv.models.sampler import Sampler
 from seqdiv.results.measure import Measure
 from seqdiv.routes.estimates.controls import Controls
-from seqdiv.routes.estimates.sampling import MOST, Known, Observed, estimate, pilot_size
+from seqdiv.routes.estimates.experiment import Known, Observed
+from seqdiv.routes.estimates.sampling import MOST, estimate, pilot_size
 from seqdiv.routes.estimates.sources import Detouring, Source
 from seqdiv.routes.interval import blank_result, possible, sampled_result
 from seqdiv.routes.question import Question

@@ -11,8 +11,9 @@ from seqdiv.models.sampler import Sampler
 from seqdiv.results.measure import Measure
 from seqdiv.routes.bounds.cross import exact_cross_entropy
 from seqdiv.routes.estimates.controls import Controls
+from seqdiv.routes.estimates.experiment import Known
 from seqdiv.routes.estimates.local import OverStrings, Reader, Terms
-from seqdiv.routes.estimates.sampling import MOST, Known, pilot_size
+from seqdiv.routes.estimates.sampling import MOST, pilot_size
 from seqdiv.routes.estimates.sources import Detouring, Plain, Source
 from seqdiv.routes.question import Question
 from seqdiv.routes.states import States, states_of
@@ -96,10 +97,10 @@ class Design:
         """The most that one event can add."""
         costs = [math.log(len(self.models[0].symbols) + 1)]
         for q in self.models[1:]:
-            lists_all_arcs = q.hidden is not None and not q.hidden.machine.alpha.any()
-            costs.append(
-                q.hidden.worst_cost if q.hidden and lists_all_arcs else _ASSUMED_WORST_COST
-            )
+            if q.hidden is None or q.hidden.machine.alpha.any():  # its arcs are not all listed
+                costs.append(_ASSUMED_WORST_COST)
+            else:
+                costs.append(q.hidden.worst_cost)
         return max(costs)
 
     @cached_property

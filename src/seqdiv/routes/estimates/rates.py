@@ -26,8 +26,9 @@ from seqdiv.models.machine import Machine, events_of
 from seqdiv.models.protocols import Model
 from seqdiv.results.moments import Moments
 from seqdiv.routes.estimates.design import Design
+from seqdiv.routes.estimates.experiment import Known, Observed
 from seqdiv.routes.estimates.local import Terms
-from seqdiv.routes.estimates.sampling import BUDGET, TRIAL, Known, Observed, observations
+from seqdiv.routes.estimates.sampling import BUDGET, TRIAL, observations
 from seqdiv.routes.estimates.sources import Source
 from seqdiv.routes.pairing import pair_states
 from seqdiv.routes.question import Question

@@ -9,7 +9,8 @@ from seqdiv.models.stepping import completed
 from seqdiv.results.measure import Measure
 from seqdiv.routes.estimates import rates
 from seqdiv.routes.estimates.design import Design
-from seqdiv.routes.estimates.sampling import Experiment, Finish, estimate
+from seqdiv.routes.estimates.experiment import Experiment
+from seqdiv.routes.estimates.sampling import Finish, estimate
 from seqdiv.routes.interval import Bounds, Estimate, blank_result, possible, sampled_result
 from seqdiv.routes.question import Question
 from seqdiv.solver.bounded import Bounded

@@ -14,22 +14,20 @@ interval cannot end the sampling.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from seqdiv import limits
 from seqdiv.errors import ConvergenceError
-from seqdiv.models.beliefs import Beliefs
 from seqdiv.results.moments import RULE_OF_THREE, Moments, Spread
-from seqdiv.routes.estimates.controls import Controls, coefficients
-from seqdiv.routes.estimates.sources import Sample
+from seqdiv.routes.estimates.controls import coefficients
+from seqdiv.routes.estimates.experiment import Experiment, Known, Observed, joined, shortest
 from seqdiv.routes.interval import GOAL, Estimate
 from seqdiv.routes.question import Question
-from seqdiv.runtime.arrays import EPS, Floats, offsets, row_of
+from seqdiv.runtime.arrays import EPS, Floats
 from seqdiv.runtime.draws import Draws, map_draws
 from seqdiv.solver.bounded import Bounded
 
@@ -51,70 +49,6 @@ TRIAL, _PILOT, _FIRST = 1, 2, 3
 _MISSED = "The interval is wide because the sample missed states that are rare but weigh much."
 _NO_VARIANCE = "Every sample gave the same figure, which proves nothing about rare strings."
 
-
-class Observed(NamedTuple):
-    """For each string."""
-
-    value: Floats
-    weight: Floats
-    steps: Floats  # the events that the value is summed over
-    controls: Floats  # a row each
-    bias: Floats  # as far as the value can be from what it stands for
-    missing: Floats  # the chance of an event that Q lacks, summed along it
-    escape: tuple[int, ...] | None = None  # the shortest events that P can emit and Q cannot
-    rarest: float = 1.0  # the least chance that a P without detours gave to an event
-
-    @classmethod
-    def of(
-        cls, value: Floats, sample: Sample, controls: Controls | None, stops: bool = True
-    ) -> "Observed":
-        """With the states that the walks have visited as their controls."""
-        steps, count = sample.strings.lengths + 1, len(value)
-        totals = np.empty((count, 0))
-        if controls is not None and sample.states is not None:
-            first = offsets(steps)
-            weight = np.ones(first[-1])
-            weight[first[1:] - 1] = stops  # nothing follows the last symbol of a block
-            totals = controls.totals(Beliefs.certain(sample.states), row_of(first), weight, count)
-        return cls(value, sample.weights, steps.astype(np.float64), totals, *np.zeros((2, count)))
-
-
-def joined(parts: Sequence[Observed]) -> Observed:
-    *columns, escapes, rarest = zip(*parts, strict=True)
-    whole = Observed(*map(np.concatenate, columns))  # type: ignore[arg-type]
-    return whole._replace(escape=_shortest(escapes), rarest=min(rarest))
-
-
-def _shortest(escapes: Iterable[tuple[int, ...] | None]) -> tuple[int, ...] | None:
-    return min((escape for escape in escapes if escape is not None), key=len, default=None)
-
-
-class Known(NamedTuple):
-    """What an experiment knows before it samples."""
-
-    steps: float  # of a typical string
-    work: float  # likewise
-    most: int  # strings, by default
-    worst_visit: float  # the most that a visit to a state can add
-    worst_string: float  # the most that a string's value can differ from another's
-    is_bounded: bool = False  # whether that is certain, and small enough always to be allowed for
-    means: Floats = np.empty(0)  # of the controls, the groups of states first
-    groups: int = 0
-    error: float = 0.0  # relative, of the means
-
-    def controlled(self, controls: Controls | None) -> "Known":
-        if controls is None:
-            return self
-        return self._replace(means=controls.means, groups=controls.groups, error=controls.error)
-
-
-class Experiment(Protocol):
-    @property
-    def known(self) -> Known: ...
-
-    def observe(self, draws: Draws) -> Observed: ...
-
-
 #: What a caller makes of a mean, by whose relative error the precision is judged.
 Finish = Callable[[Bounded], Bounded]
 
@@ -124,7 +58,7 @@ class _Tally:
     residual: Spread
     raw: Spread  # of the values without their weights
     steps: Moments
-    bias: float  # this and the rest are weighted sums
+    bias: float  # this and the next three are weighted sums
     missing: float
     off: Floats  # each control less its mean
     off_squared: Floats
@@ -132,10 +66,17 @@ class _Tally:
     rarest: float
 
     def __add__(self, other: "_Tally") -> "_Tally":
-        names = vars(self).keys() - {"escape", "rarest"}
-        sums = {name: getattr(self, name) + getattr(other, name) for name in names}
-        escape = _shortest([self.escape, other.escape])
-        return _Tally(**sums, escape=escape, rarest=min(self.rarest, other.rarest))
+        return _Tally(
+            residual=self.residual + other.residual,
+            raw=self.raw + other.raw,
+            steps=self.steps + other.steps,
+            bias=self.bias + other.bias,
+            missing=self.missing + other.missing,
+            off=self.off + other.off,
+            off_squared=self.off_squared + other.off_squared,
+            escape=shortest([self.escape, other.escape]),
+            rarest=min(self.rarest, other.rarest),
+        )
 
 
 def pilot_size(question: Question, work: float) -> int:
@@ -218,9 +159,9 @@ def sizes(
     if question.samples is not None and question.precision is None:
         yield question.samples
         return
-    work, steps = (sum(getattr(s.known, name) for s in samples) for name in ("work", "steps"))
+    work, steps = sum(s.known.work for s in samples), sum(s.known.steps for s in samples)
     most = int(np.clip(BUDGET / work, FEWEST, min(s.known.most for s in samples)))
-    count = int(np.clip(_FIRST_SHARE * BUDGET / work, FEWEST, min(most, _FIRST_ROUND)))
+    count = int(np.clip(_FIRST_SHARE * most, FEWEST, _FIRST_ROUND))
     if question.precision is not None:
         most = question.samples or max(int(limits.SAMPLED_SYMBOLS / steps), FEWEST)
     while True:

@@ -1,4 +1,7 @@
-"""Writing rows to an Excel workbook, in which text stays text."""
+"""Writing rows to an Excel workbook, in which text stays text.
+
+The first row is the header. It is frozen and has filters, and each column is as wide as its cells.
+"""
 
 import io
 import math
@@ -9,11 +12,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
+from rich.cells import cell_len
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from seqdiv.errors import SeqdivError
 from seqdiv.io.replacing import unfinished
+
+#: In characters: what a filter's button covers, and the widest that a column is made.
+_BUTTON, _WIDEST = 3, 60
+#: The rows by which the widths are chosen.
+_MEASURED_ROWS = 1000
 
 
 class Worksheet:
@@ -22,9 +31,11 @@ class Worksheet:
     def __init__(self, folder: str) -> None:
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         self._packed, self._rows = io.BytesIO(), 0
+        self._widths: dict[int, int] = {}
         with _working():
             self._book = Workbook(self._packed, options)
             self._sheet = self._book.add_worksheet()
+            self._bold = self._book.add_format({"bold": True})
 
     def write(self, rows: Iterable[Sequence[Any]]) -> None:
         for row in rows:
@@ -35,12 +46,24 @@ class Worksheet:
 
     def packed(self) -> bytes:
         with _working():
+            if self._widths:
+                self._sheet.freeze_panes(1, 0)
+                self._sheet.autofilter(0, 0, self._rows - 1, max(self._widths))
+            for column, width in self._widths.items():
+                self._sheet.set_column(column, column, min(width + 1, _WIDEST))
             self._book.close()
         return self._packed.getvalue()
 
     def _write_cell(self, column: int, cell: Any) -> None:
+        is_heading = self._rows == 0
+        if self._rows < _MEASURED_ROWS:
+            width = cell_len(str(cell)[:_WIDEST]) + _BUTTON * is_heading
+            self._widths[column] = max(width, self._widths.get(column, 0))
+        if cell == "":  # an empty text would sort above every number
+            return
         if isinstance(cell, str) or not math.isfinite(cell):
-            failed = self._sheet.write_string(self._rows, column, str(cell))
+            style = self._bold if is_heading else None
+            failed = self._sheet.write_string(self._rows, column, str(cell), style)
         else:
             failed = self._sheet.write_number(self._rows, column, cell)
         if failed:

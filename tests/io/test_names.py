@@ -51,9 +51,12 @@ def test_an_empty_cell_is_the_empty_string(write):
 
 def test_lists_keep_commas_and_quotes(write):
     names = ['"Buzz" Aldrin', "Jefferson, Thomas", "Mann, Thomas"]
-    assert read_names(write("n.txt", "\n\n".join(names)), None, "", None, "utf-8") == (names, {})
+    assert read_names(write("n.txt", "\n\n".join(names)), None, "", None, "utf-8")[:2] == (
+        names,
+        {},
+    )
     table = write("n.csv", 'Ref,Full name,City\nA1,"Mann, Thomas",Lübeck\n')
-    assert read_names(table, None, "", None, "utf-8") == (
+    assert read_names(table, None, "", None, "utf-8")[:2] == (
         ["Mann, Thomas"],
         {"Ref": ["A1"], "City": ["Lübeck"]},
     )
@@ -76,4 +79,4 @@ def test_a_long_workbook_with_a_russian_header(tmp_path):
 
 def test_columns_can_be_joined(write):
     path = write("n.csv", "id;given;family\n1;Anton;Chekhov\n")
-    assert read_names(path, "given+3", "", None, "utf-8") == (["Anton Chekhov"], {"id": ["1"]})
+    assert read_names(path, "given+3", "", None, "utf-8")[:2] == (["Anton Chekhov"], {"id": ["1"]})

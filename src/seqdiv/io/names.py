@@ -27,6 +27,7 @@ class Pairs(NamedTuple):
 class NameList(NamedTuple):
     names: list[str]
     others: dict[str, list[str]]  # the remaining columns, by heading
+    read: str = ""  # what was read, if they come from a file
 
 
 def read_pairs(
@@ -89,7 +90,7 @@ def read_names(
         names, *more = map(table.column, chosen)
     if more:
         names = [" ".join(filter(None, cells)) for cells in zip(names, *more, strict=True)]
-    table.announce("name", chosen)
+    read = table.announce("name", chosen)
     if empty := [line for line, name in zip(table.lines, names, strict=True) if not name]:
         warn(f"{file.name}, line {empty[0]}: the name is empty ({counted(len(empty), 'row')})")
     others = {
@@ -97,7 +98,7 @@ def read_names(
         for i in table.filled
         if i not in chosen
     }
-    return NameList(names, others)
+    return NameList(names, others, read)
 
 
 def _sides(table: NameTable, source: Column, target: Column) -> list[int]:

@@ -1,6 +1,7 @@
 """Each remedy that the pair functions offer is followed, and gives the right result."""
 
 import logging
+import sys
 import warnings
 from collections import Counter
 from dataclasses import replace
@@ -144,8 +145,16 @@ def test_lists_of_names(said, remedy, text, mended, follows, queries):
     assert rows[0][2] == "Иван Петров" or not rows[0][0].startswith("Ivan")
 
 
-def best(queries=("ivan",), candidates=("анна", "иван"), **options):
-    return pair.match("en-ru", queries, candidates, **options)[0].candidate == "иван"
+def best(model="en-ru", queries=("ivan",), candidates=("анна", "иван"), **options):
+    return pair.match(model, queries, candidates, **options)[0].candidate == "иван"
+
+
+def is_nearer(model):
+    return pair.cdist(model, ["ivan"], ["анна", "иван"]).argmax() == 1
+
+
+def evaluates(pairs):
+    return pair.evaluate("en-ru", pairs).first == 1
 
 
 def scores(pairs):
@@ -179,6 +188,30 @@ CALLS = [
         (by, best, {"by": "odds"}, {"by": by})
         for by in ("log-odds", "forward", "viterbi", "viterbi-log-odds")
     ),
+    (
+        "its heading as query_column",
+        best,
+        {"queries": FRAME},
+        {"queries": FRAME, "query_column": "en"},
+    ),
+    (
+        "give query_column from ['id', 'en', 'ru']",
+        best,
+        {"queries": FRAME, "query_column": "name"},
+        {"queries": FRAME, "query_column": "en"},
+    ),
+    ("leave out candidate_column", best, {"candidate_column": "ru"}, {}),
+    (
+        "give each one cell a row",
+        best,
+        {"queries": {"en": ["ivan", "anna"], "id": [1]}, "query_column": "en"},
+        {"queries": {"en": ["ivan", "anna"], "id": [1, 2]}, "query_column": "en"},
+    ),
+    ("leave out --top", best, {"one_to_one": True, "top": 2}, {"one_to_one": True}),
+    ("leave out --by", best, {"one_to_one": True, "by": "forward"}, {"one_to_one": True}),
+    ("leave out --by", best, {"model": "auto", "by": "forward"}, {"model": "auto"}),
+    ("name one model", is_nearer, {"model": "auto"}, {"model": "en-ru"}),
+    ("two different pairs or more", evaluates, {"pairs": PAIRS[:1] * 2}, {"pairs": PAIRS}),
     ("'context' or 'classic'", trains, {"kind": "plain"}, {"kind": "classic"}),
     ("at least 1 iteration", trains, {"iterations": 0}, {"iterations": 100}),
 ]
@@ -211,6 +244,43 @@ def test_smaller_alphabets_fit(monkeypatch):
     with pytest.raises(SeqdivError, match="use smaller alphabets"):
         pair.train([*PAIRS, ("oleg", "олег")])
     assert trains()
+
+
+def test_names_in_another_script_are_matched_by_auto():
+    with pytest.warns(SeqdivWarning, match="give the model auto"):
+        pair.match("en-ru", ["Ivan Petrov"], ["Ιβάν Πετρόφ"])
+    assert pair.match("auto", ["Ivan Petrov"], ["Ιβάν Πετρόφ"])[0].probability > 0.9
+
+
+def test_auto_needs_no_reverse(command, write):
+    line = "pair", "match", "auto", "c.txt", write("en.txt", FULL)
+    assert "leave out --reverse" in command(*line, "--reverse").err
+    assert "Иван Петров\t1\tIvan Petrov" in command(*line).out
+
+
+def test_a_model_is_trained_for_a_script_that_has_none():
+    armenian = str.maketrans("бдклмнпрствзшаеиоу", "բդկլմնպրստվզշաեիու")
+    pairs = [(s, t.translate(armenian)) for s, t in cipher_pairs(np.random.default_rng(0), 300)]
+    (source, target), others = pairs[0], [target for _, target in pairs]
+    with pytest.warns(SeqdivWarning, match="train one with seqdiv pair train"):
+        assert pair.match("auto", [source], others)[0].candidate is None
+    with (
+        pytest.warns(SeqdivWarning, match="no ready model"),
+        pytest.raises(SeqdivError, match="name a model that you trained"),
+    ):
+        pair.align("auto", source, target)
+    model = pair.train(pairs[1:])
+    assert pair.match(model, [source], others)[0].candidate == target
+    assert pair.align(model, source, target).log_odds > 10
+
+
+def test_a_frame_needs_pandas(monkeypatch):
+    matches = pair.match("en-ru", ["ivan"], ["иван"])
+    with monkeypatch.context() as without:
+        without.setitem(sys.modules, "pandas", None)
+        with pytest.raises(SeqdivError, match="pip install pandas"):
+            matches.to_frame()
+    assert matches.to_frame()["candidate"].tolist() == ["иван"]
 
 
 def test_more_iterations_converge():

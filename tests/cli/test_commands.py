@@ -155,7 +155,7 @@ def test_match_carries_columns_and_keeps_text_as_text(command, write, folder):
             == 0
         )
     found, unmatched = rows(folder / "out.csv", ",")
-    assert list(found) == ["query", "rank", "candidate", "log_odds", "probability", "query_id"]
+    assert list(found)[:6] == ["query", "rank", "candidate", "log_odds", "probability", "query_id"]
     assert (found["query"], found["candidate"], found["query_id"]) == (
         "'=Thomas Jefferson",
         "Джефферсон, Томас",

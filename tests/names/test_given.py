@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seqdiv import SeqdivError, pair
+from seqdiv import SeqdivError, SeqdivWarning, pair
 from seqdiv.names.given import as_pairs
 
 EN, RU = ["Chekhov", "Orlov", "Ivanova"], ["Чехов", "Орлов", "Иванова"]
@@ -65,3 +65,37 @@ def test_every_function_on_pairs_takes_a_frame():
 def test_anything_else_is_refused(call, message):
     with pytest.raises(SeqdivError, match=message):
         call()
+
+
+def test_a_mapping_of_lists_is_a_table():
+    assert pair.match("en-ru", {"name": EN}, {"ФИО": RU}) == pair.match("en-ru", EN, RU)
+    assert as_pairs({"target": RU, "source": EN}) == as_pairs(PAIRS)
+    with pytest.raises(SeqdivError, match="queries are a table of 2 columns"):
+        pair.match("en-ru", {"id": [1, 2, 3], "name": EN}, RU)
+
+
+def test_frames_go_in_and_come_out_with_their_other_columns():
+    customers = pd.DataFrame(
+        {"first": ["Anton", None, "Oleg"], "last": ["Chekhov", np.nan, "Smith"], "id": [7, 8, 9]},
+        index=[5, 3, 1],
+    )
+    listed = pd.DataFrame({"since": [1860, 1970], "name": ["Чехов Антон Павлович", "Орлов Олег"]})
+    with pytest.warns(SeqdivWarning, match="item 1 of the queries is empty"):
+        matches = pair.match(
+            "en-ru", customers, listed, query_column=["first", "last"], candidate_column="name"
+        )
+    frame = matches.to_frame()
+    assert list(frame) == [
+        *("query", "rank", "candidate", "log_odds", "probability", "query_id", "candidate_since"),
+        *("matched", "conflicts", "left_over", "copies", "model", "query_index", "candidate_index"),
+    ]
+    assert frame["query_id"].tolist() == [7, 8, 9]
+    assert frame["candidate_index"].tolist() == [0, pd.NA, 1]
+    assert frame["probability"].isna().tolist() == [False, True, False]
+    assert frame.loc[0, ["matched", "left_over", "candidate_since"]].tolist() == [
+        "Anton = Антон; Chekhov = Чехов",
+        "Павлович",
+        1860,
+    ]
+    assert frame.loc[2, "conflicts"] == "Smith ≠ Орлов"
+    assert list(pd.DataFrame(matches)) == list(pair.Match._fields)

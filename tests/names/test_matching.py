@@ -1,13 +1,11 @@
 import math
-from itertools import permutations
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 import seqdiv
 from seqdiv import SeqdivError, SeqdivWarning, pair
-from seqdiv.names.assignment import UNPAIRED, Assignment, pair_all
 from tests.oracles.pairs import cipher_pairs
 
 PAIRS = cipher_pairs(np.random.default_rng(0), 600)
@@ -64,29 +62,9 @@ def test_full_names_match_as_the_full_matrix_says(model):
     matrix = pair.cdist(model, queries, candidates)
     for m in pair.match(model, queries, candidates, workers=2):
         assert m.log_odds == pytest.approx(matrix[m.query_index].max(), abs=2e-4, rel=2e-7)
-        assert m.log_odds == pytest.approx(pair.align(model, m.query, m.candidate).log_odds)
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_the_pairing_is_the_best_of_all_orders(seed):
-    rng = np.random.default_rng(seed)
-    gains = np.maximum(rng.normal(size=rng.integers(1, 6, 2)) * 5, -3.7)
-    total, strongest, partner = np.empty(1), np.empty(1), np.empty(len(gains), np.int64)
-    pair_all(
-        gains.ravel(),
-        *np.array(gains.shape)[:, None],
-        Assignment.empty(),
-        total,
-        strongest,
-        partner,
-    )
-    wide = gains if len(gains) <= gains.shape[1] else gains.T
-    best = max(
-        wide[range(len(wide)), order].sum()
-        for order in permutations(range(wide.shape[1]), len(wide))
-    )
-    assert total[0] == pytest.approx(best - UNPAIRED * (wide.shape[1] - len(wide)))
-    assert sum(gains[i, j] for i, j in enumerate(partner) if j >= 0) == pytest.approx(best)
+        (alone,) = pair.match(model, [m.query], [m.candidate])
+        assert alone.log_odds == pytest.approx(pair.align(model, m.query, m.candidate).log_odds)
+        assert alone.log_odds >= m.log_odds - 1e-9  # since a list only makes tokens common
 
 
 @pytest.mark.parametrize(
@@ -122,16 +100,25 @@ def test_probabilities_follow_bayes_rule(ready):
     candidates, (scale, offset) = ["марк", "марко", "мирко"], ready.calibration
     matches = pair.match(ready, ["marc"], candidates, top=9, prior=0.2, base="e")
     weights = np.array([0.2 / 3 * math.exp(scale * m.log_odds + offset) for m in matches])
-    assert [m.probability for m in matches] == pytest.approx(weights / (weights.sum() + 0.8))
+    absent = 0.8 * (
+        1 + weights.sum() / 0.2 * 3 / ready.spellings
+    )  # a stranger, or another spelling
+    assert [m.probability for m in matches] == pytest.approx(weights / (weights.sum() + absent))
     assert sum(
         m.probability for m in pair.match(ready, ["marc"], candidates, top=3, prior=1)
     ) == pytest.approx(1)
 
 
-def test_swapped_sides_and_bad_arguments(ready):
-    with pytest.warns(SeqdivWarning, match="swapped") as caught:
-        pair.match(ready, PEOPLE, ["Thomas Jefferson"])
-    assert len(caught) == 2
+def test_a_name_in_one_token_is_found_among_tokens(ready):
+    tokens = [target for _, target in PAIRS]
+    for listed in tokens, [f"{a} {b}" for a, b in pairwise(tokens)]:
+        (best,) = pair.match(ready, ["Kim Il Sen"], [*listed, "Кимирсен", "Ким-Ли", "Кимильсен"])
+        assert (best.candidate, best.probability > 0.5) == ("Кимильсен", True)
+
+
+def test_another_script_and_bad_arguments(ready):
+    with pytest.warns(SeqdivWarning, match="of the candidates are unknown to the model"):
+        pair.match(ready, ["Thomas Jefferson"], ["토머스 제퍼슨"])
     for queries, candidates in (
         ("anna", PEOPLE),
         (["anna"], []),
@@ -140,7 +127,8 @@ def test_swapped_sides_and_bad_arguments(ready):
     ):
         with pytest.raises(SeqdivError):
             pair.match(ready, queries, candidates)
-    assert pair.match(ready, [], PEOPLE) == []
+    assert pair.match(ready, [], PEOPLE) == pair.match("auto", [], PEOPLE, one_to_one=True) == []
+    assert pair.cdist(ready, [], PEOPLE).shape == (0, len(PEOPLE))
 
 
 def test_an_alignment_points_into_the_names_as_typed(ready):
@@ -156,29 +144,6 @@ def test_an_alignment_points_into_the_names_as_typed(ready):
     )
     spans = [step.target_span for step in pair.align(ready, "Roy", "Рой").steps if step.target]
     assert spans == [(0, 1), (1, 2), (2, 3), (2, 3)]
-
-
-def test_the_ready_model_is_small():
-    assert (
-        sum(path.stat().st_size for path in (Path(seqdiv.__file__).parent / "ready").iterdir())
-        < 1e6
-    )
-
-
-@pytest.mark.parametrize(
-    ("queries", "candidates", "least"),
-    [("test.tsv", "candidates.txt", 0.935), ("full-test.tsv", "full-candidates.txt", 0.94)],
-)
-def test_the_ready_model_on_real_names(data, ready, queries, candidates, least):
-    pairs, listed = (
-        (data / "names/en-ru" / name).read_text("utf-8").splitlines()
-        for name in (queries, candidates)
-    )
-    sources, targets = zip(*(line.split("\t") for line in pairs), strict=True)
-    assert (
-        np.mean([m.candidate == targets[m.query_index] for m in pair.match(ready, sources, listed)])
-        >= least
-    )
 
 
 @pytest.mark.filterwarnings("ignore:.*unknown to the model")

@@ -1,5 +1,6 @@
 import math
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import seqdiv
 from seqdiv import SeqdivError, SeqdivWarning, pair
 from seqdiv.models.pair_hmm.parts import UNICODE, UNSEEN
+from seqdiv.models.pair_hmm.whole_names import Memory, NameWeights
 from tests.oracles.pairs import alignments, cipher_pairs, random_model
 
 PAIRS = cipher_pairs(np.random.default_rng(0), 1500)
@@ -65,6 +67,54 @@ def test_version_1_of_our_format_opens():
     truth = sum(prob for _, prob in alignments(model.context, [2, 3], [3]))
     assert pair.score(model, [("ab", "y")]).models[0].per_string == pytest.approx(-math.log2(truth))
     assert (model.kind, model.calibration, model.training.pairs) == ("context", (0.6, 0.0), 4)
+
+
+def test_version_2_of_our_format_opens():
+    with pytest.warns(SeqdivWarning, match="not calibrated"):
+        model = seqdiv.load(Path(__file__).parents[1] / "saved/pair-hmm-v2.json")
+    assert model.memory == Memory({"ab": ("yy",)}, ({"ab": 0.25}, {}), ({}, {"x": "ba"}))
+    assert model.spellings == 200_000
+    assert model.name_weights == NameWeights(0.7, 2.0, 0.1, 0.2, 1.5, 2.25, 0.05, 0.4)
+    truth = sum(prob for _, prob in alignments(model.context, [2, 3], [3]))
+    assert pair.score(model, [("ab", "y")]).models[0].per_string == pytest.approx(-math.log2(truth))
+    odds = [pair.align(m, "baba", "xx").log_odds for m in (model, replace(model, memory=Memory()))]
+    assert odds[0] > odds[1]
+
+
+def test_the_weights_of_names_are_fitted_on_full_names():
+    """Where a second token is often another name altogether, a conflict tells less."""
+    rng, weights = np.random.default_rng(0), []
+    for changed in 0.0, 0.3:
+        first, second, other = (rng.integers(len(PAIRS), size=1200) for _ in range(3))
+        other = np.where(rng.random(1200) < changed, other, second)
+        names = [
+            (f"{PAIRS[a][0]} {PAIRS[b][0]}", f"{PAIRS[a][1]} {PAIRS[c][1]}")
+            for a, b, c in zip(first, second, other, strict=True)
+        ]
+        model = pair.train(PAIRS + names, kind="classic")
+        assert model.training.fitted_names == 120
+        weights.append(model.name_weights)
+    assert weights[1].conflict > 1.5 * weights[0].conflict
+
+
+def test_a_common_pair_is_remembered_and_a_lone_mistake_is_not():
+    nickname, mistake = ("bobuzi", "ремата"), ("takuvo", "зилепи")
+    model = pair.train([*TRAIN[:400], nickname, nickname, mistake], kind="classic")
+    for either in model, model.reversed():
+        order = slice(None, None, 1 if either is model else -1)
+        assert pair.align(either, *nickname[order]).log_odds > 10
+        assert pair.align(either, *mistake[order]).log_odds < 0
+    assert pair.true_chances(model, [nickname])[0] < 0.5  # which goes by the letters
+
+
+def test_one_odd_pair_spoils_nothing():
+    folder = Path(__file__).parents[1] / "cases/names"
+    model = pair.train(folder / "one-odd-pair.tsv")
+    asked, listed = (
+        (folder / f"one-odd-pair-{end}.txt").read_text("utf-8").split() for end in "qc"
+    )
+    (best,) = pair.match(model, asked, [*listed, "Константинопольский"])
+    assert (best.candidate, best.probability > 0.99) == (listed[0], True)
 
 
 def test_the_cap_and_too_few_pairs_are_reported():

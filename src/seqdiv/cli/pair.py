@@ -1,6 +1,7 @@
-"""pair train, pair score, pair align and pair match."""
+"""The commands under `pair`."""
 
 import logging
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +12,7 @@ from typer import Argument, Option
 import seqdiv
 from seqdiv.cli import common, guard
 from seqdiv.cli import options as o
-from seqdiv.errors import shown
+from seqdiv.errors import SeqdivError, shown
 
 if TYPE_CHECKING:
     from seqdiv.io.names import NameList, Pairs
@@ -35,7 +36,14 @@ class By(StrEnum):
 
 
 _Model = Annotated[
-    str, Argument(metavar="MODEL", help="A trained pair model, or en-ru for the ready one.")
+    str, Argument(metavar="MODEL", help="A trained pair model, or a ready one such as en-ru.")
+]
+_ModelOrAuto = Annotated[
+    str,
+    Argument(
+        metavar="MODEL",
+        help="A trained pair model, a ready one such as en-ru, or auto to choose by script.",
+    ),
 ]
 _Pairs = Annotated[str, Argument(metavar="PAIRS", help="A .tsv, .csv or .xlsx of pairs.")]
 _Column = Annotated[
@@ -70,12 +78,20 @@ def _names(context: typer.Context, path: str, role: str, alphabet: str) -> "Name
     return read_names(path, given[f"{role}_column"], role, header, given["encoding"], alphabet)
 
 
-def _model(path: str) -> "PairHMM":
-    """Load the model of a command whose report has no line for it, and say what it is."""
+def _model(path: str, reverse: bool = False) -> "PairHMM | None":
+    """Load the model of a command whose report has no line for it, and say what it is.
+
+    There is none yet for auto.
+    """
+    from seqdiv.names import choice
     from seqdiv.names.given import as_pair_model
 
-    model = as_pair_model(path)
-    logging.getLogger("seqdiv").info(shown(f"{path}: {model.described()}"))
+    if choice.is_auto(path):
+        if reverse:
+            raise SeqdivError("auto finds the direction by itself; leave out --reverse")
+        return None
+    model = choice.other_way(as_pair_model(path)) if reverse else as_pair_model(path)
+    logging.getLogger("seqdiv").info(shown(f"{model.name}: {model.described()}"))
     return model
 
 
@@ -171,25 +187,24 @@ def score(
 @app.command()
 def align(
     context: typer.Context,
-    model: _Model,
+    model: _ModelOrAuto,
     source: Annotated[str, Argument(metavar="SOURCE", help="A name in the model's first script.")],
     target: Annotated[str, Argument(metavar="TARGET", help="A name in its second.")],
     base: o.InBase = o.Base.BITS,
     as_json: o.Json = False,
 ) -> None:
     """Show the likeliest alignment of two names."""
-    common.show(context, seqdiv.pair.align(_model(model), source, target, base=base))
+    common.show(context, seqdiv.pair.align(_model(model) or model, source, target, base=base))
 
 
 @app.command()
 def match(
     context: typer.Context,
-    model: _Model,
+    model: _ModelOrAuto,
     queries: Annotated[
-        str,
-        Argument(metavar="QUERIES", help="Names in the model's first script: a list or a table."),
+        str, Argument(metavar="QUERIES", help="The names to look for: a list or a table.")
     ],
-    candidates: Annotated[str, Argument(metavar="CANDIDATES", help="Names in its second.")],
+    candidates: Annotated[str, Argument(metavar="CANDIDATES", help="The names to look among.")],
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="A .tsv, .csv or .xlsx to write.")
     ] = "-",
@@ -202,6 +217,13 @@ def match(
     min_probability: Annotated[
         float, Option(min=0, max=1, metavar="P", help="Leave out less likely candidates.")
     ] = 0.0,
+    one_to_one: Annotated[
+        bool, Option("--one-to-one", help="Give no candidate to two queries.")
+    ] = False,
+    reverse: Annotated[
+        bool,
+        Option("--reverse", help="Use the model from target to source, whatever the scripts."),
+    ] = False,
     query_column: _Column = None,
     candidate_column: _Column = None,
     header: _Header = None,
@@ -214,32 +236,71 @@ def match(
 ) -> None:
     """Find the best candidates for each query. Other columns are carried along."""
     from seqdiv.io.output import writing_table
-    from seqdiv.names.matching import matches
+    from seqdiv.names.matches import Table
+    from seqdiv.names.matching import Settings, matches
 
     with common.workers(threads, cluster) as workers, writing_table(output) as write:
-        trained = _model(model)
-        asked = _names(context, queries, "query", trained.source.characters)
-        listed = _names(context, candidates, "candidate", trained.target.characters)
-        found = matches(
-            trained, asked.names, listed.names, top, by.value, prior, min_probability, base, workers
+        trained = _model(model, reverse)
+        asked = _names(context, queries, "query", trained.source.characters if trained else "")
+        listed = _names(
+            context, candidates, "candidate", trained.target.characters if trained else ""
         )
-        fields = 5 + (by != By.LOG_ODDS)
-        headings = [
-            *seqdiv.pair.Match._fields[:fields],
-            *(f"query_{h}" for h in asked.others),
-            *(f"candidate_{h}" for h in listed.others),
-        ]
-        rows = (
-            [
-                *map(_cell, row[:fields]),
-                *(column[row.query_index] for column in asked.others.values()),
-                *(
-                    "" if row.candidate_index is None else column[row.candidate_index]
-                    for column in listed.others.values()
-                ),
-            ]
-            for row in found
-        )
+        settings = Settings(top, by.value, prior, min_probability, one_to_one, base, workers)
+        table = Table(by != By.LOG_ODDS, asked.others, listed.others)
+        found = matches(trained or model, asked.names, listed.names, settings)
+        rows = (list(map(_cell, table.cells(row))) for row in found)
         first = next(rows)  # so that an error comes before any output
-        write([headings, first])
+        write([table.headings, first])
         write(rows)
+
+
+@app.command()
+def evaluate(
+    context: typer.Context,
+    model: _ModelOrAuto,
+    pairs: _Pairs,
+    candidates: Annotated[
+        str | None, Option(metavar="FILE", help="More names to look among, beside the targets.")
+    ] = None,
+    plot: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Draw calibration, precision and recall: .png, .svg or .pdf."),
+    ] = None,
+    source: _Column = None,
+    target: _Column = None,
+    candidate_column: _Column = None,
+    header: _Header = None,
+    candidate_header: _CandidateHeader = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    encoding: o.Encoding = "utf-8",
+    threads: o.Threads = None,
+    cluster: o.Cluster = None,
+) -> None:
+    """Measure ranking, calibration, precision and recall on pairs that are known to be true."""
+    common.check_picture(plot)
+    with common.workers(threads, cluster) as workers:
+        table, others = _pairs(context), None
+        if candidates is not None:
+            others = _names(context, candidates, "candidate", "".join(table.targets[:1000]))
+        result = seqdiv.pair.evaluate(
+            model, table, others.names if others else None, seed=seed, workers=workers
+        )
+    if others is not None:
+        result = replace(result, inputs=(*result.inputs, others.read))
+    if plot is not None:
+        seqdiv.plot(result, plot)
+    common.show(context, result)
+
+
+@app.command()
+def models(context: typer.Context, as_json: o.Json = False) -> None:
+    """List the ready models."""
+    from seqdiv.results.text import columns
+
+    ready = seqdiv.pair.models()
+    if as_json:
+        common.show(context, {"models": [row._asdict() for row in ready]})
+    else:
+        rows = [[*row[:-1], f"{row.pairs:,}"] for row in ready]
+        common.show(context, "\n".join(columns([ready[0]._fields, *rows])))

@@ -7,16 +7,20 @@ import msgspec
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt
-from seqdiv.formats import jsontext, nativehmm
+from seqdiv.formats import jsontext, nativehmm, nativepair
 from seqdiv.io.source import Options, Source
 from seqdiv.models.automaton.draft import Draft
-from seqdiv.models.automaton.model import Automaton, draft_from_arrays, floats
+from seqdiv.models.automaton.model import Automaton, draft_from_arrays
 from seqdiv.models.machine import STOP, arcs_of
-from seqdiv.models.pair_hmm.model import PairHMM, Training
-from seqdiv.models.pair_hmm.parts import NORMALIZATION, Alphabet, Background, Bigrams, EditModel
+from seqdiv.models.pair_hmm.model import PairHMM
 
 VERSION = 1
-_KINDS = "automaton", "pair-hmm"
+#: Each kind of model, and its versions.
+_KINDS = {
+    "automaton": {VERSION},
+    nativehmm.KIND: {nativehmm.VERSION},
+    nativepair.KIND: set(nativepair.VERSIONS),
+}
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
@@ -34,35 +38,6 @@ class _Automaton(_Header):
     arcs: list[tuple[_Index, _Index, _Index, float]]  # source, symbol, target, probability
 
 
-class _Bigrams(msgspec.Struct):
-    keys: list[Annotated[int, msgspec.Meta(ge=0, lt=2**62)]]
-    extra: list[float]
-
-
-class _Edits(msgspec.Struct):
-    transitions: list[list[float]]
-    emissions: list[list[float]]
-    bigrams: _Bigrams
-
-
-class _Background(msgspec.Struct):
-    base: list[float]
-    bigrams: _Bigrams
-
-
-class _PairHMM(_Header):
-    normalization: str
-    source: str
-    target: str
-    training: Training
-    notes: tuple[str, ...]
-    calibration: tuple[float, float]
-    classic: _Edits
-    context: _Edits | None
-    backgrounds: tuple[_Background, _Background]
-    initials: _Bigrams
-
-
 def matches(source: Source) -> bool:
     return jsontext.has_key(source.head, "format") and '"seqdiv"' in source.head
 
@@ -70,16 +45,16 @@ def matches(source: Source) -> bool:
 def read(source: Source, options: Options) -> Draft | Automaton | PairHMM:
     text = source.text()
     header = jsontext.decode(text, _Header, "a seqdiv model")
-    if (header.version, header.kind) == (nativehmm.VERSION, nativehmm.KIND):
-        return nativehmm.read(text, options.normalize)
-    if (header.format, header.version) != ("seqdiv", VERSION) or header.kind not in _KINDS:
+    if header.format != "seqdiv" or header.version not in _KINDS.get(header.kind, ()):
         raise SeqdivError(
             f"this release cannot read version {header.version} of {excerpt(header.kind)}; "
             "upgrade seqdiv"
         )
     if header.kind == "automaton":
         return _automaton(jsontext.decode(text, _Automaton, "a seqdiv automaton"))
-    return _pair_hmm(jsontext.decode(text, _PairHMM, "a seqdiv pair model"))
+    if header.kind == nativehmm.KIND:
+        return nativehmm.read(text, options.normalize)
+    return nativepair.read(text, header.version)
 
 
 def write(model: Automaton | PairHMM) -> dict[str, str]:
@@ -119,58 +94,7 @@ def _automaton(saved: _Automaton) -> Draft:
     )
 
 
-def _saved_pair_hmm(model: PairHMM) -> _PairHMM:
-    def bigrams(listed: Bigrams) -> _Bigrams:
-        return _Bigrams(listed.keys.tolist(), listed.extra.tolist())
-
-    def edits(part: EditModel) -> _Edits:
-        return _Edits(part.transitions.tolist(), part.emissions.tolist(), bigrams(part.bigrams))
-
-    source, target = (_Background(b.base.tolist(), bigrams(b.bigrams)) for b in model.backgrounds)
-    return _PairHMM(
-        format="seqdiv",
-        version=VERSION,
-        kind="pair-hmm",
-        normalization=NORMALIZATION,
-        source=model.source.characters,
-        target=model.target.characters,
-        training=model.training,
-        notes=model.notes,
-        calibration=model.calibration,
-        classic=edits(model.classic),
-        context=edits(model.context) if model.context else None,
-        backgrounds=(source, target),
-        initials=bigrams(model.initials),
-    )
-
-
-def _pair_hmm(saved: _PairHMM) -> PairHMM:
-    def bigrams(listed: _Bigrams) -> Bigrams:
-        return Bigrams(np.array(listed.keys, np.int64), np.array(listed.extra))
-
-    def edits(part: _Edits) -> EditModel:
-        tables = floats(part.transitions, "transitions", 2), floats(part.emissions, "emissions", 2)
-        return EditModel(*tables, bigrams(part.bigrams))
-
-    if saved.normalization != NORMALIZATION:
-        raise SeqdivError(
-            f"unknown text normalisation {excerpt(saved.normalization)}; upgrade seqdiv"
-        )
-    source, target = (Background(np.array(b.base), bigrams(b.bigrams)) for b in saved.backgrounds)
-    return PairHMM(
-        source=Alphabet(saved.source),
-        target=Alphabet(saved.target),
-        classic=edits(saved.classic),
-        context=edits(saved.context) if saved.context else None,
-        backgrounds=(source, target),
-        initials=bigrams(saved.initials),
-        calibration=saved.calibration,
-        training=saved.training,
-        notes=saved.notes,
-    )
-
-
 _SAVED: dict[type, Callable[[Any], msgspec.Struct]] = {
     Automaton: _saved_automaton,
-    PairHMM: _saved_pair_hmm,
+    PairHMM: nativepair.saved,
 }

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from seqdiv.errors import SeqdivError, blaming, warn
 from seqdiv.formats import (
@@ -18,6 +18,7 @@ from seqdiv.formats import (
     native,
     openfst,
     pautomac,
+    ready,
     sdfa,
     table,
     tra,
@@ -37,8 +38,6 @@ from seqdiv.models.pair_hmm.model import PairHMM
 
 #: The kinds of model that files hold.
 Loaded = Automaton | NGramModel | PairHMM
-#: The trained models that come with the package, each loaded by its name.
-_READY = Path(__file__).parents[1] / "ready"
 
 
 class Format(NamedTuple):
@@ -129,8 +128,9 @@ def read_model(path: PathLike, format: str | None, encoding: str, options: Optio
     ]
     if cuts and not Path(name).exists():
         file, selection = name[: cuts[-1]], name[cuts[-1] + 1 :]
-    if not Path(name).exists() and name in (p.name.partition(".")[0] for p in _READY.iterdir()):
-        file, encoding = os.fspath(_READY / f"{name}.json.xz"), "utf-8"
+    is_reversed = False
+    if not Path(name).is_file() and (packaged := ready.file_of(name)):
+        file, encoding, is_reversed = os.fspath(packaged[0]), "utf-8", packaged[1]
     with opened(file, encoding) as source:
         module = _module(source, format, options.normalize)
         if not source.is_workbook and not source.head.strip():
@@ -143,6 +143,8 @@ def read_model(path: PathLike, format: str | None, encoding: str, options: Optio
             model, repairs = _read_as_arcs(source, options, name)
         else:
             model, repairs = _read(module, source, options, name)
+    if is_reversed:
+        model = cast(PairHMM, model).reversed()
     if not model.read_as:
         format = next(name for name, row in FORMATS.items() if row.module is module)
         model = replace(model, read_as=f"{model.outline()}; read as {format}")

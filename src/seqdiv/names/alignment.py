@@ -1,89 +1,52 @@
 """The likeliest alignment of two names, with its costs and its places in the names as typed."""
 
-from itertools import product
-
-import numpy as np
-
+from seqdiv.errors import SeqdivError
 from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
-from seqdiv.models.pair_hmm.parts import END, UNSEEN, X, Y, normal
-from seqdiv.names import lattice
-from seqdiv.names.fullnames import HYPHEN, TOKEN, Names, Odds, check_script, tokens_of
-from seqdiv.names.given import as_pair_model, texts
-from seqdiv.results.alignment import Alignment, Edit, TokenPair
+from seqdiv.models.pair_hmm.parts import END, UNSEEN, X, Y
+from seqdiv.names import choice, lattice, review, tokens
+from seqdiv.names.given import texts
+from seqdiv.names.screening import Screening
+from seqdiv.results.alignment import Alignment, Edit
 from seqdiv.results.units import Base, unit_of
-
-#: A token, as the places of its characters in the name.
-_Token = list[int]
 
 
 def align(model: PairHMM | PathLike, source: str, target: str, *, base: Base = 2) -> Alignment:
     """Pair the tokens of two names as `match` does, and align each pair by Viterbi."""
-    trained, unit, typed = as_pair_model(model), unit_of(base), texts((source, target), "names")
-    odds, readings = Odds.of(trained), [_readings(name) for name in typed]
-    sources, targets = (
-        Names.of_readings(
-            enumerate([normal(_text(name, t)) for t in reading] for reading in own), alphabet
-        )
-        for name, own, alphabet in zip(
-            typed, readings, (trained.source, trained.target), strict=True
-        )
-    )
-    check_script(trained, 0, sources.tokens.events, "source")
-    check_script(trained, 1, targets.tokens.events, "target")
-    alone = odds.backgrounds(sources, targets)
-    options = {
-        (i, j): odds.of_readings(sources, targets, alone, np.array([i]), np.array([j]))
-        for i, j in product(*(range(len(own)) for own in readings))
-    }
-    i, j = max(options, key=lambda key: options[key].odds[0])
-    left, right, best = readings[0][i], readings[1][j], options[i, j]
-
-    pairs, steps = [], []
-    for token, partner, value in zip(
-        left, best.partner.tolist(), best.partner_odds.tolist(), strict=True
-    ):
-        if partner < 0:
-            pairs.append(TokenPair(_text(source, token), None, None))
-        else:
-            steps += _edits(odds, typed, (token, right[partner]), len(pairs), unit.per_nat)
-            pairs.append(
-                TokenPair(_text(source, token), _text(target, right[partner]), value * unit.per_nat)
-            )
-    pairs += [
-        TokenPair(None, _text(target, t), None)
-        for k, t in enumerate(right)
-        if k not in best.partner
+    unit, _ = unit_of(base), texts((source, target), "names")
+    choices = choice.chosen(model, [source], [target], ("sources", "targets"))
+    if not choices:
+        raise SeqdivError("no ready model has these two scripts; name a model that you trained")
+    screening = Screening.of(choices, [source], [target])
+    hits, pairings = screening.screened(0, 1, 1)
+    placed = review.reviewed((source, target), *pairings[0].of(0), unit.per_nat)
+    trained, weights = choices[0].model, screening.parts[0].index.comparison.weights
+    steps = [
+        step
+        for k, (pair, places) in enumerate(placed)
+        if pair.log_odds is not None
+        for step in _edits(trained, weights, (source, target), places, k, unit.per_nat)
     ]
-    cost, log_odds = sum(step.cost for step in steps), float(best.odds[0]) * unit.per_nat
-    inputs = (f"{trained.name or 'model'}: {trained.described()}",)
-    return Alignment(source, target, unit.name, cost, log_odds, tuple(pairs), tuple(steps), inputs)
-
-
-def _readings(name: str) -> list[list[_Token]]:
-    tokens_of(name)  # refuses too many
-    split = [list(range(*token.span())) for token in TOKEN.finditer(name)] or [[]]
-    kept = [i for i, char in enumerate(name) if not HYPHEN.match(char)]
-    closed = [kept[token.start() : token.end()] for token in TOKEN.finditer(_text(name, kept))]
-    return [split, closed] if 0 < len(closed) < len(split) else [split]
-
-
-def _text(name: str, token: _Token) -> str:
-    return "".join(name[i] for i in token)
+    cost, log_odds = sum(step.cost for step in steps), float(hits.log_odds[0]) * unit.per_nat
+    pairs, inputs = tuple(pair for pair, _ in placed), (choices[0].described,)
+    return Alignment(source, target, unit.name, cost, log_odds, pairs, tuple(steps), inputs)
 
 
 def _edits(
-    odds: Odds, names: list[str], tokens: tuple[_Token, _Token], pair: int, per_nat: float
+    model: PairHMM,
+    weights: lattice.Weights,
+    names: tuple[str, str],
+    token_places: tuple[list[int], list[int]],
+    pair: int,
+    per_nat: float,
 ) -> list[Edit]:
-    alphabets = odds.model.source, odds.model.target
-    normals = [normal(_text(name, token)) for name, token in zip(names, tokens, strict=True)]
-    places = [
-        [i for i in token for _ in normal(name[i])]
-        for name, token in zip(names, tokens, strict=True)
-    ]
+    alphabets, normals, places = (model.source, model.target), [], []
+    for name, own in zip(map(tokens.prepared, names), token_places, strict=True):
+        normals.append(tokens.spelling("".join(name[i] for i in own)))
+        places.append([i for i in own for _ in tokens.spelling(name[i])])
     codes = [alphabet.encode([text]) for alphabet, text in zip(alphabets, normals, strict=True)]
     done, edits = [0, 0], []
-    for state, log_prob in lattice.best_path(odds.weights, *codes):
+    for state, log_prob in lattice.best_path(weights, *codes):
         shown, spans = [], []
         for side, silent in enumerate((Y, X)):
             k, own = done[side], places[side]
@@ -92,20 +55,11 @@ def _edits(
                 shown.append("")
                 spans.append((at, at))
                 continue
-            whole = len(normal(names[side][own[k]])) == 1
+            whole = len(tokens.spelling(names[side][own[k]])) == 1
             shown.append(names[side][own[k]] if whole else normals[side][k])
             spans.append((own[k], own[k] + 1))
             log_prob -= alphabets[side].unseen_cost * (codes[side].events[k] == UNSEEN)
             done[side] += 1
-        edits.append(
-            Edit(
-                ("M", "X", "Y", "End")[state],
-                shown[0],
-                shown[1],
-                -float(log_prob) * per_nat,
-                spans[0],
-                spans[1],
-                pair,
-            )
-        )
+        name, cost = ("M", "X", "Y", "End")[state], -float(log_prob) * per_nat
+        edits.append(Edit(name, shown[0], shown[1], cost, spans[0], spans[1], pair))
     return edits

@@ -1,15 +1,34 @@
-"""The best order in which to pair the tokens of two names, by the Hungarian method."""
+"""Which tokens of two names belong together.
+
+Single tokens are paired in the best order, by the Hungarian method. Then each link that joins
+neighbouring tokens is tried, the likeliest first, and kept if it raises the total.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv import limits
-from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.arrays import Bools, Floats, Ints
 from seqdiv.runtime.jit import inlined, kernel
 
-#: The nats charged for a token without a partner.
-UNPAIRED = 2.5
+
+class Spans(NamedTuple):
+    """What each link ties: `rows` source tokens from `row`, and `columns` targets from `column`."""
+
+    row: Ints
+    rows: Ints
+    column: Ints
+    columns: Ints
+
+
+class Layout(NamedTuple):
+    """Where the links of pair k lie, whose readings have rows[k] and columns[k] tokens."""
+
+    rows: Ints
+    columns: Ints
+    cells: Ints  # from cells[k] on, a link for every two single tokens, row after row
+    joins: Ints  # from joins[k] up to joins[k + 1], those that join tokens
 
 
 class Assignment(NamedTuple):
@@ -18,15 +37,27 @@ class Assignment(NamedTuple):
     gain: Floats
     potential: Floats  # of the rows, of the columns, and the slack of the columns
     links: Ints  # the row in each column, the column before it on the path, and whether it is used
+    taken: Bools  # the source tokens that a join holds, and the target tokens
+    free: Ints  # the others
 
     @classmethod
     def empty(cls) -> "Assignment":
         size = limits.NAME_TOKENS + 1
-        return cls(np.zeros((size, size)), np.zeros((3, size)), np.zeros((3, size), np.int64))
+        links, free = np.zeros((3, size), np.int64), np.zeros((2, size), np.int64)
+        return cls(
+            np.zeros((size, size)), np.zeros((3, size)), links, np.zeros((2, size), bool), free
+        )
+
+
+def chosen_links(layout: Layout, spans: Spans, gains: Floats, omission: float) -> Bools:
+    """The links that give each pair its best sum of gains, less `omission` a token left over."""
+    chosen = np.zeros(len(gains), bool)
+    _choose(layout, spans, gains, omission, Assignment.empty(), chosen)
+    return chosen
 
 
 @inlined
-def best_pairing(room: Assignment, rows: int, columns: int) -> float:
+def _best_pairing(room: Assignment, rows: int, columns: int, omission: float) -> float:
     """The best total of gain[1 + i, 1 + j], less the charge for tokens left over.
 
     Afterwards links[0, 1 + j] is 1 + the row paired with column j. The matrix is made square with
@@ -38,7 +69,7 @@ def best_pairing(room: Assignment, rows: int, columns: int) -> float:
     for i in range(n + 1):
         u[i], v[i], row_in[i] = 0.0, 0.0, 0
         for j in range(columns + 1 if i <= rows else 1, n + 1):
-            gain[i, j] = -UNPAIRED
+            gain[i, j] = -omission
     for i in range(1, n + 1):
         row_in[0], at = i, 0
         for j in range(n + 1):
@@ -66,28 +97,66 @@ def best_pairing(room: Assignment, rows: int, columns: int) -> float:
 
 
 @kernel
-def pair_all(
-    gains: Floats,
-    rows: Ints,
-    columns: Ints,
-    room: Assignment,
-    total: Floats,
-    strongest: Floats,
-    partner: Ints,
+def _pair_free(layout: Layout, k: int, gains: Floats, omission: float, room: Assignment) -> float:
+    """Pair the tokens that no join holds, and return their total."""
+    rows = _list_free(room, 0, layout.rows[k])
+    columns = _list_free(room, 1, layout.columns[k])
+    for i in range(rows):
+        start = layout.cells[k] + room.free[0, i] * layout.columns[k]
+        for j in range(columns):
+            room.gain[1 + i, 1 + j] = gains[start + room.free[1, j]]
+    return _best_pairing(room, rows, columns, omission)
+
+
+@inlined
+def _list_free(room: Assignment, side: int, tokens: int) -> int:
+    count = 0
+    for token in range(tokens):
+        if not room.taken[side, token]:
+            room.free[side, count] = token
+            count += 1
+    return count
+
+
+@inlined
+def _is_free(room: Assignment, spans: Spans, link: int) -> bool:
+    taken = 0
+    for i in range(spans.rows[link]):
+        taken += room.taken[0, spans.row[link] + i]
+    for j in range(spans.columns[link]):
+        taken += room.taken[1, spans.column[link] + j]
+    return taken == 0
+
+
+@inlined
+def _mark(room: Assignment, spans: Spans, link: int, is_taken: bool) -> None:
+    for i in range(spans.rows[link]):
+        room.taken[0, spans.row[link] + i] = is_taken
+    for j in range(spans.columns[link]):
+        room.taken[1, spans.column[link] + j] = is_taken
+
+
+@kernel
+def _choose(
+    layout: Layout, spans: Spans, gains: Floats, omission: float, room: Assignment, chosen: Bools
 ) -> None:
-    """Solve matrices of gains that lie one after another, each of rows[k] × columns[k]."""
-    cell = token = 0
-    for k in range(len(total)):
-        strongest[k] = -np.inf
-        for i in range(rows[k]):
-            partner[token + i] = -1
-            for j in range(columns[k]):
-                room.gain[1 + i, 1 + j] = gains[cell]
-                if rows[k] * columns[k] > 1:
-                    strongest[k] = max(strongest[k], gains[cell])
-                cell += 1
-        total[k] = best_pairing(room, rows[k], columns[k])
-        for j in range(columns[k]):
-            if room.links[0, 1 + j] <= rows[k]:
-                partner[token + room.links[0, 1 + j] - 1] = j
-        token += rows[k]
+    for k in range(len(layout.rows)):
+        for token in range(max(layout.rows[k], layout.columns[k])):
+            room.taken[0, token] = room.taken[1, token] = False
+        rest = _pair_free(layout, k, gains, omission, room)
+        for link in range(layout.joins[k], layout.joins[k + 1]):
+            if _is_free(room, spans, link):
+                _mark(room, spans, link, True)
+                rest_if_joined = _pair_free(layout, k, gains, omission, room)
+                if gains[link] + rest_if_joined > rest:
+                    chosen[link], rest = True, rest_if_joined
+                else:
+                    _mark(room, spans, link, False)
+        if layout.joins[k] < layout.joins[k + 1]:  # the room holds the last join that was tried
+            _pair_free(layout, k, gains, omission, room)
+        rows = _list_free(room, 0, layout.rows[k])
+        for j in range(_list_free(room, 1, layout.columns[k])):
+            i = room.links[0, 1 + j] - 1
+            if i < rows:
+                row, column = room.free[0, i], room.free[1, j]
+                chosen[layout.cells[k] + row * layout.columns[k] + column] = True

@@ -29,7 +29,8 @@ from seqdiv.runtime.parallel import Workers, map_chunks
 TOLERANCE = 1e-3
 #: Pseudo-counts: of each transition, and of each character in each state that can emit it.
 _TRANSITION_PRIOR, _CHARACTER_PRIOR = 0.1, 0.3
-_BACKGROUND_DISCOUNT = 0.75
+#: Nearly all of a pair of characters that was seen once, which matters where there are thousands.
+_BACKGROUND_DISCOUNT = 0.98
 #: A pair of edits is not listed for less than this much of a count.
 _NEGLIGIBLE = 0.02
 _CHUNK_PAIRS = 1250

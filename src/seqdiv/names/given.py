@@ -1,16 +1,18 @@
 """What the functions on pairs accept."""
 
+import math
 import os
 import reprlib
 from collections.abc import Iterable, Mapping, Set, Sized
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from seqdiv.errors import SeqdivError, counted
+from seqdiv.errors import SeqdivError, counted, warn
 from seqdiv.formats.registry import as_model
 from seqdiv.io.counts import has_counts, with_counts
-from seqdiv.io.names import Pairs, read_pairs
+from seqdiv.io.names import NameList, Pairs, read_pairs
 from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
 
@@ -32,10 +34,11 @@ def as_pairs(pairs: PairsLike) -> Pairs:
         return pairs
     if isinstance(pairs, str | os.PathLike):
         return read_pairs(pairs)
-    if has_counts(pairs):
-        listed, counts = with_counts(pairs)
+    table = _Columns.of(pairs, "pairs") if _is_columns(pairs) else pairs
+    if has_counts(table):
+        listed, counts = with_counts(table)
         return as_pairs(listed)._replace(counts=counts)
-    listed = _pairs_of_table(pairs) if _is_table(pairs) else _listed(pairs, "pairs")
+    listed = _pairs_of_table(table) if _is_table(table) else _listed(table, "pairs")
     if not listed or not all(map(_is_pair, listed)):
         raise SeqdivError("give at least one pair, each a source string and a target string")
     sources, targets = (texts(side, "pairs") for side in zip(*listed, strict=True))
@@ -46,11 +49,80 @@ def texts(names: Iterable[str], what: str) -> list[str]:
     """The strings of any iterable, or of a table of one column."""
     if isinstance(names, str | os.PathLike):
         raise SeqdivError(f"the {what} must be a list of strings, not one string or path")
-    listed = _only_column(names, what) if _is_table(names) else _listed(names, what)
+    table = _Columns.of(names, what) if _is_columns(names) else names
+    listed = _only_column(table, what) if _is_table(table) else _listed(table, what)
     for i, name in enumerate(listed):
         if not isinstance(name, str):
             raise SeqdivError(f"item {i} of the {what} is {reprlib.repr(name)}; give strings only")
     return listed
+
+
+def name_list(names: Any, column: object, what: str, option: str) -> NameList:
+    """The names of any iterable or, with a `column`, those of a table and its other columns.
+
+    A missing value in that column is an empty name, as an empty cell of a file is.
+    """
+    table: Any = _Columns.of(names, what) if _is_columns(names) else names
+    headings = list(getattr(table, "columns", ()))
+    if column is None:
+        if len(headings) > 1:
+            raise SeqdivError(
+                f"the {what} are a table of {len(headings)} columns; give the one that holds the "
+                f"names, such as frame['name'], or its heading as {option}"
+            )
+        return NameList(texts(table, what), {})
+    if not headings:
+        raise SeqdivError(f"the {what} have no columns; leave out {option}")
+    wanted = column if isinstance(column, list) else [column]
+    if not wanted or any(headings.count(heading) != 1 for heading in wanted):
+        raise SeqdivError(
+            f"the {what} have no single column {reprlib.repr(column)}; "
+            f"give {option} from {reprlib.repr(headings)}"
+        )
+    cells = np.asarray(table, object)
+    parts = [texts(map(_text_or_empty, cells[:, headings.index(h)]), what) for h in wanted]
+    listed = [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+    if empty := listed.count(""):
+        warn(f"item {listed.index('')} of the {what} is empty ({counted(empty, 'row')})")
+    others = {
+        f"{heading}_{k + 1}" if heading in headings[:k] else str(heading): cells[:, k].tolist()
+        for k, heading in enumerate(headings)
+        if heading not in wanted
+    }
+    return NameList(listed, others)
+
+
+class _Columns:
+    """A mapping of headings to columns, with as much of a DataFrame as is needed here."""
+
+    def __init__(self, columns: list[Any], cells: NDArray[np.object_]) -> None:
+        self.columns, self.shape, self._cells = columns, cells.shape, cells
+
+    @classmethod
+    def of(cls, table: Any, what: str) -> "_Columns":
+        if len(lengths := set(map(len, table.values()))) > 1:
+            raise SeqdivError(
+                f"the columns of the {what} differ in length; give each one cell a row"
+            )
+        cells = np.empty((lengths.pop(), len(table)), object)
+        for k, column in enumerate(table.values()):
+            cells[:, k] = np.fromiter(column, object)
+        return cls(list(table), cells)
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NDArray[np.object_]:
+        return self._cells
+
+
+def _is_columns(value: object) -> bool:
+    """A mapping of headings to lists. Iterating over it would give the headings."""
+    if not isinstance(value, Mapping) or not value:
+        return False
+    return all(isinstance(v, list | tuple) or getattr(v, "ndim", 0) == 1 for v in value.values())
+
+
+def _text_or_empty(cell: Any) -> Any:
+    is_nan = isinstance(cell, float) and math.isnan(cell)
+    return "" if cell is None or is_nan or type(cell).__name__ == "NAType" else cell
 
 
 def _listed(items: Any, what: str) -> list[Any]:

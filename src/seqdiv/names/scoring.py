@@ -15,7 +15,7 @@ from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.pair_hmm.parts import UNSEEN, normal
 from seqdiv.names import lattice
-from seqdiv.names.fullnames import check_script
+from seqdiv.names.choice import strange_share, warn_if_strange
 from seqdiv.names.given import PairsLike, as_pair_model, as_pairs
 from seqdiv.results.corpus import CorpusScore
 from seqdiv.results.summary import Scored, summarize
@@ -25,6 +25,7 @@ from seqdiv.runtime.arrays import row_of
 from seqdiv.runtime.parallel import Workers, map_chunks
 
 _NAMES = "forward", "viterbi"
+_SIDES = "sources", "targets"
 _CHUNK_PAIRS = 2000
 
 
@@ -46,14 +47,10 @@ def score(
     with blaming(table.file):
         aligned = _is_aligned(table)
         lattice.check_pairs(table.sources, table.targets, table.lines)
-    for side, (alphabet, names) in enumerate(
-        ((trained.source, table.sources), (trained.target, table.targets))
-    ):
-        sampled = [
-            "".join(normal(name).replace("_", " ").split())
-            for name in names[:: 1 + len(names) // 1000]
-        ]
-        check_script(trained, side, alphabet.encode(sampled).events, ("sources", "targets")[side])
+    for side, names in enumerate((table.sources, table.targets)):
+        sampled = normal(" ".join(names[:: 1 + len(names) // 1000])).replace("_", " ")
+        share, what = strange_share(trained, side, "".join(sampled.split())), _SIDES[side]
+        warn_if_strange(share, what, "are the two sides swapped, or in another script?")
 
     def scored() -> Iterator[Scored]:
         nonlocal unseen

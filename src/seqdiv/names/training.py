@@ -1,11 +1,12 @@
 """Training a pair HMM from pairs of names.
 
 A tenth of the pairs is held out to choose the smoothing, to stop the context model and to
-calibrate probabilities. Training then goes on with all of them.
+fit the weights of matching. Training then goes on with all of them.
 """
 
 import math
 from dataclasses import replace
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -15,26 +16,24 @@ from seqdiv.io.names import Pairs
 from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM, Training
 from seqdiv.models.pair_hmm.parts import NO_BIGRAMS, Alphabet, Background, Bigrams, check_edits
-from seqdiv.names import calibration, em
+from seqdiv.models.pair_hmm.whole_names import Memory
+from seqdiv.names import em, evidence, fitting
+from seqdiv.names.comparison import UNMET_INITIAL, Comparison
 from seqdiv.names.em import Fit, Sample
-from seqdiv.names.fullnames import UNMET_INITIAL, Names, Odds, tokens_of
 from seqdiv.names.given import PairsLike, as_pair_model, as_pairs
 from seqdiv.names.lattice import check_pairs
-from seqdiv.names.search import Found, Index
+from seqdiv.names.material import Material, Split, TokenPairs
+from seqdiv.names.remembering import linked_tokens, memory_of
 from seqdiv.runtime import progress
-from seqdiv.runtime.arrays import Floats, Ints
-from seqdiv.runtime.parallel import Workers, map_chunks
+from seqdiv.runtime.arrays import Floats
+from seqdiv.runtime.parallel import Workers
 
-_Tokens = list[tuple[str, str]]
-_FEWEST_HELD_OUT, _MOST_HELD_OUT = 20, 2000
 _DISCOUNTS, _DEFAULT_DISCOUNT = (0.25, 0.4, 0.6, 0.8, 1.1, 1.5, 2.2, 4.0), 0.8
 #: The context model takes this many steps on all the pairs.
 _LAST_STEPS = 3
 #: Even clean lists hold translations and nicknames. Without `noisy`, the context model gives a pair
 #: that looks unrelated this much weight, which keeps such pairs from blurring it.
 _TRUST = 0.05
-#: Calibration matches the held-out pairs among up to this many candidates, in two trials.
-_POOLS = 1_000, 20_000
 #: The model that pairs the tokens of full names trains on single tokens if there are enough.
 _ENOUGH_SINGLE, _MOST_CROSS_PAIRS = 1_000, 40_000
 
@@ -59,9 +58,11 @@ def train(
         warn("training takes each pair once, whatever its count; repeat a pair to weight it")
     with blaming(table.file):
         check_pairs(table.sources, table.targets, table.lines)
-        model = _trained(
-            _token_pairs(table, iterations, workers), kind == "context", noisy, iterations, workers
-        )
+        material = Material.of(zip(table.sources, table.targets, strict=True))
+        if material.names:
+            rough = _rough_model(material, iterations, workers)
+            material = replace(material, links=linked_tokens(rough, material.names))
+        model = _trained(material, kind == "context", noisy, iterations, workers)
     if noisy:
         odds, share = _name_odds(model, table), 0.5
         for _ in range(50):
@@ -84,38 +85,26 @@ def _chances(odds: Floats, share: float) -> Floats:
 
 
 def _name_odds(model: PairHMM, table: Pairs) -> Floats:
-    odds, every = Odds.of(model), np.arange(len(table.lines))
-    names = Names.of(table.sources, model.source), Names.of(table.targets, model.target)
-    return odds.of_names(*names, odds.backgrounds(*names), every, every)
-
-
-def _token_pairs(table: Pairs, iterations: int, workers: Workers) -> _Tokens:
-    """The tokens that belong together, as a first, rough model pairs them."""
-    split = [
-        (tokens_of(s), tokens_of(t)) for s, t in zip(table.sources, table.targets, strict=True)
-    ]
-    single = [(s[0], t[0]) for s, t in split if len(s) == 1 == len(t)]
-    full = [(s, t) for s, t in split if len(s) * len(t) > 1]
-    if not full:
-        return single
-    mixed = single[:: 1 + len(single) // (2 * _ENOUGH_SINGLE + 4 * len(full))]
-    if len(single) < _ENOUGH_SINGLE:
-        mixed = single + [(a, b) for s, t in full for a in s for b in t]
-    sample, alphabets = _encoded(mixed[:: 1 + len(mixed) // _MOST_CROSS_PAIRS], noisy=True)
-    first = _assembled(sample, alphabets, _classic(sample, None, iterations, workers), None)
-    odds, every = Odds.of(first), np.arange(len(full))
-    sources, targets = (
-        Names.of_readings(enumerate(side), a)
-        for side, a in zip(zip(*full, strict=True), alphabets, strict=True)
+    """The log-odds of each pair by its letters, since a model remembers some wrong pairs too."""
+    comparison = Comparison.of(replace(model, memory=Memory()), table.sources, table.targets)
+    batches = np.array_split(
+        np.arange(len(table.lines)), 1 + len(table.lines) // comparison.pairs_per_batch
     )
-    pairings = odds.of_readings(sources, targets, odds.backgrounds(sources, targets), every, every)
-    tokens = [(token, t) for s, t in full for token in s]
-    chosen = zip(tokens, pairings.partner.tolist(), pairings.partner_odds.tolist(), strict=True)
-    paired = [((token, t[j]), value) for (token, t), j, value in chosen if j >= 0]
-    return single + [pair for pair, value in paired if value > 0] or [pair for pair, _ in paired]
+    found = [evidence.of_pairs(comparison, batch, batch)[1].match for batch in batches]
+    return evidence.log_odds(np.concatenate(found), model.calibration)
 
 
-def _encoded(tokens: _Tokens, noisy: bool) -> tuple[Sample, tuple[Alphabet, Alphabet]]:
+def _rough_model(material: Material, iterations: int, workers: Workers) -> PairHMM:
+    """A first model, by which to pair the tokens of full names."""
+    single = material.singles
+    mixed = single[:: 1 + len(single) // (2 * _ENOUGH_SINGLE + 4 * len(material.names))]
+    if len(single) < _ENOUGH_SINGLE:
+        mixed = single + material.cross_pairs()
+    sample, alphabets = _encoded(mixed[:: 1 + len(mixed) // _MOST_CROSS_PAIRS], noisy=True)
+    return _assembled(sample, alphabets, _classic(sample, None, iterations, workers), None)
+
+
+def _encoded(tokens: TokenPairs, noisy: bool) -> tuple[Sample, tuple[Alphabet, Alphabet]]:
     sources, targets = (list(side) for side in zip(*tokens, strict=True))
     source, target = Alphabet.of(sources), Alphabet.of(targets)
     check_edits(shape := (source.size, target.size))
@@ -136,19 +125,6 @@ def _against_unrelated(sample: Sample, bigrams: bool) -> Sample:
     )
 
 
-def _held_out_first(tokens: _Tokens) -> tuple[_Tokens, int]:
-    """The pairs reordered, and how many to hold out. Pairs with one source stay together."""
-    sources = list(dict.fromkeys(source for source, _ in tokens))
-    count = min(len(sources) // 10, _MOST_HELD_OUT)
-    chosen = np.random.default_rng(0).permutation(len(sources))[
-        : count * (count >= _FEWEST_HELD_OUT)
-    ]
-    held = {sources[i] for i in chosen}
-    return sorted(tokens, key=lambda pair: pair[0] not in held), sum(
-        source in held for source, _ in tokens
-    )
-
-
 def _classic(sample: Sample, start: Fit | None, iterations: int, workers: Workers) -> Fit:
     start = start or replace(
         em.first_guess(sample), true_share=1.0 if sample.unrelated is None else 0.5
@@ -157,18 +133,15 @@ def _classic(sample: Sample, start: Fit | None, iterations: int, workers: Worker
 
 
 def _trained(
-    tokens: _Tokens, with_context: bool, noisy: bool, iterations: int, workers: Workers
+    material: Material, with_context: bool, noisy: bool, iterations: int, workers: Workers
 ) -> PairHMM:
-    tokens, held = _held_out_first(tokens)
-    sample, alphabets = _encoded(tokens, noisy or with_context)
+    split = material.split()
+    held = len(split.held_tokens)
+    sample, alphabets = _encoded(split.held_tokens + split.kept_tokens, noisy or with_context)
     sample = replace(sample, trust=0.0 if noisy else _TRUST)
     contextual = _against_unrelated(sample, True) if with_context else sample
-    classic = context = None
-    discount = _DEFAULT_DISCOUNT
-    held_out = None
-    fitted = calibration.DEFAULT
-    steps = 0
-    settled = True
+    classic = context = first = held_out = None
+    discount, steps, settled = _DEFAULT_DISCOUNT, 0, True
     if held:
         part = sample.part(held, len(sample))
         classic = _classic(part, None, iterations, workers)
@@ -177,10 +150,9 @@ def _trained(
             context, discount = _selected(*parts, classic, iterations, workers)
         steps = sum(len(fit.objective) for fit in (classic, context) if fit)
         settled = context is None or context.converged
-        first = _assembled(part, alphabets, classic, context)
         held_part = replace(contextual.part(0, held), trust=0.0 if noisy else 1.0)
         held_out = -float(em.log_likelihoods(held_part, context or classic).mean()) / math.log(2)
-        fitted = _calibrated(first, tokens, held, noisy, workers)
+        first = _calibrated(_assembled(part, alphabets, classic, context), split, noisy, workers)
 
     classic = _classic(sample, classic, iterations, workers)
     if with_context:
@@ -189,22 +161,31 @@ def _trained(
             counts, share = em.bigram_counts(contextual, context, workers)
             context = Fit(em.context_model(counts, discount, contextual), share)
     model = _assembled(sample, alphabets, classic, context)
+    if first is not None:
+        model = replace(model, calibration=first.calibration, spellings=first.spellings)
+        model = replace(model, fitted_weights=first.fitted_weights)
     training = replace(
         model.training,
         iterations=steps + len(classic.objective) + _LAST_STEPS * with_context,
         converged=settled and classic.converged,
         discount=discount if with_context else None,
         held_out_cross_entropy=held_out,
+        fitted_names=len(split.held_names) if first else 0,
     )
+    memory = memory_of(model, material.every_link(), material.full_names, noisy)
+    return replace(model, memory=memory, training=training, notes=_notes(training, iterations))
+
+
+def _notes(training: Training, iterations: int) -> tuple[str, ...]:
     notes = []
     if not training.converged:
         cap = counted(iterations, "iteration")
         notes.append(f"training reached the cap of {cap} before it converged; raise --iterations")
-    if not held:
+    if training.held_out_cross_entropy is None:
         notes.append(
             "there were too few pairs to hold any out, so probabilities are not calibrated"
         )
-    return replace(model, calibration=fitted, training=training, notes=tuple(notes))
+    return tuple(notes)
 
 
 def _selected(
@@ -240,7 +221,7 @@ def _assembled(
         context.model if context else None,
         backgrounds,
         _initials(sample),
-        calibration.DEFAULT,
+        fitting.DEFAULT_CALIBRATION,
         training,
     )
 
@@ -258,35 +239,19 @@ def _initials(sample: Sample) -> Bigrams:
     return Bigrams(keys, np.log(np.maximum(counts / (by_chance + 0.5), UNMET_INITIAL)))
 
 
-def _calibrated(
-    model: PairHMM, tokens: _Tokens, held: int, noisy: bool, workers: Workers
-) -> tuple[float, float]:
-    asked = list(dict(tokens[:held]).items())
-    if noisy:
-        asked = [
-            pair
-            for pair, chance in zip(asked, true_chances(model, asked), strict=True)
-            if chance > 0.5
-        ]
-    pool = {
-        target: i for i, target in enumerate(dict.fromkeys(target for _, target in asked + tokens))
-    }
-    trials: list[tuple[Found, Ints, int]] = []
-    for size in sorted({min(size, len(pool)) for size in _POOLS}):
-        queries = [(source, pool[target]) for source, target in asked if pool[target] < size]
-        index = Index.of(
-            model, Names.of_readings(enumerate([t] for t in list(pool)[:size]), model.target)
-        )
-        chunks = (
-            [source for source, _ in queries[lo : lo + 250]] for lo in range(0, len(queries), 250)
-        )
-        if parts := list(map_chunks(_searched, index, chunks, workers)):
-            found = Found(*map(np.concatenate, zip(*parts, strict=True)))
-            trials.append((found, np.array([truth for _, truth in queries]), size))
-    return calibration.fitted(trials)
+def _calibrated(model: PairHMM, split: Split, noisy: bool, workers: Workers) -> PairHMM:
+    """A model that has not seen what is held out, with its weights fitted on that."""
 
+    def believed(pairs: TokenPairs) -> TokenPairs:
+        if not noisy:
+            return pairs
+        return list(compress(pairs, true_chances(model, pairs) > 0.5))
 
-def _searched(index: Index, sources: list[str]) -> Found:
-    return index.search(
-        Names.of_readings(enumerate([s] for s in sources), index.odds.model.source), 2
-    )
+    others = [target for _, target in split.kept_singles]
+    asked = believed(list(dict(split.held_singles).items()))
+    model = fitting.fitted_to_tokens(model, asked, others, workers)
+    if not split.held_names:
+        return model
+    model = replace(model, memory=memory_of(model, split.kept_links, split.kept_names, noisy))
+    others = [target for _, target in split.kept_names]
+    return fitting.fitted_to_names(model, believed(split.held_names), others, workers)

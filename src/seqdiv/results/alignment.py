@@ -28,6 +28,7 @@ class TokenPair:
     source: str | None
     target: str | None
     log_odds: float | None
+    status: str = ""  # "matched", "conflict", "left over" or "title"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Alignment(Displayed):
     target: str
     unit: str
     cost: float  # of all the steps
-    log_odds: float  # as `match` gives them
+    log_odds: float  # as `match` gives them if the target is the only candidate
     tokens: tuple[TokenPair, ...]
     steps: tuple[Edit, ...]
     inputs: tuple[str, ...] = field(default=(), compare=False)  # what was read: the model
@@ -62,10 +63,12 @@ def _report(result: Alignment) -> str:
         steps = [step for step in result.steps if step.token_pair == k]
         lines.append("")
         if not steps:
-            lines.append(f"{shown(pair.source or pair.target or '')}: no partner")
+            lone = "a title" if pair.status == "title" else "no partner"
+            lines.append(f"{shown(pair.source or pair.target or '')}: {lone}")
             continue
         if len(result.tokens) > 1:
-            lines.append(heading(pair.source, pair.target, pair.log_odds))
+            verdict = ", a conflict" * (pair.status == "conflict")
+            lines.append(heading(pair.source, pair.target, pair.log_odds) + verdict)
         table = [["state", "source", "target", result.unit, "source offset", "target offset"]] + [
             [
                 s.state,

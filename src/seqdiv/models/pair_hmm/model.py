@@ -22,7 +22,6 @@ from seqdiv.models.compiled import CompiledModel
 from seqdiv.models.machine import Machine
 from seqdiv.models.pair_hmm.edit_machine import EditMachines, Transducer, edit_machines
 from seqdiv.models.pair_hmm.parts import (
-    GAP,
     NO_BIGRAMS,
     NORMALIZATION,
     UNSEEN,
@@ -30,12 +29,11 @@ from seqdiv.models.pair_hmm.parts import (
     Background,
     Bigrams,
     EditModel,
-    M,
-    X,
-    Y,
     check_edits,
 )
+from seqdiv.models.pair_hmm.safety import SafeBackground
 from seqdiv.models.pair_hmm.spelling import spelled_pairs
+from seqdiv.models.pair_hmm.whole_names import SPELLINGS, Memory, NameWeights
 from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Floats, Ints
 
@@ -54,6 +52,7 @@ class Training:
     discount: float | None = None  # of the context model
     held_out_cross_entropy: float | None = None
     true_share: float | None = None  # with `noisy`
+    fitted_names: int = 0  # the held-out full names on which the weights of names were fitted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +68,9 @@ class PairHMM(CompiledModel):
     calibration: tuple[float, float]  # a scale and an offset on log-odds in nats
     training: Training
     notes: tuple[str, ...] = ()
+    memory: Memory = field(default_factory=Memory, kw_only=True)
+    spellings: float = field(default=SPELLINGS, kw_only=True)
+    fitted_weights: NameWeights | None = field(default=None, kw_only=True)
     name: str = field(default="", kw_only=True)
     read_as: str = field(default="", kw_only=True)
 
@@ -103,10 +105,18 @@ class PairHMM(CompiledModel):
             0 < self.calibration[0] < 100 and abs(self.calibration[1]) < 100,
             "the calibration is out of range",
         )
+        are_valid = self.name_weights.are_valid and 1 <= self.spellings < 1e100
+        _require(are_valid, "the weights of names are out of range")
+        shares = (share for side in self.memory.shares for share in side.values())
+        _require(all(0 < share <= 1 for share in shares), "a share is not between 0 and 1")
 
     @property
     def kind(self) -> str:
         return "classic" if self.context is None else "context"
+
+    @property
+    def name_weights(self) -> NameWeights:
+        return self.fitted_weights or NameWeights.usual(self.calibration)
 
     @property
     def edits(self) -> EditModel:
@@ -149,26 +159,41 @@ class PairHMM(CompiledModel):
             "normalization": NORMALIZATION,
             **training,
             "calibration": list(self.calibration),
+            "remembered_pairs": self.memory.pairs,
         }
+
+    def reversed(self) -> "PairHMM":
+        """The same distribution over pairs, with its source and target exchanged."""
+        source, target = np.divmod(self.initials.keys, self.target.size)
+        return replace(
+            self,
+            source=self.target,
+            target=self.source,
+            classic=self.classic.reversed(),
+            context=self.context.reversed() if self.context else None,
+            backgrounds=(self.backgrounds[1], self.backgrounds[0]),
+            initials=self.initials.renamed(target * self.source.size + source),
+            memory=self.memory.reversed(),
+            read_as="",
+        )
 
     def alone(self, side: int, strings: Strings, classic: bool = False) -> Floats:
         """What log-odds subtract for each source (0) or target (1): its background log-probability.
 
-        Smoothing makes strange characters far likelier under the edits than under the background,
-        and the difference would pass for evidence of a match. So each is taken to be at least as
-        likely as the edits can make it, and the empty string to be certain. `classic` gives the
-        figure that goes with the three-state model, which ranks best against one without context.
+        `classic` gives the figure that goes with the three-state model, which ranks best against a
+        background without context.
         """
-        background, edits = self.backgrounds[side], self.classic if classic else self.edits
-        own, other = (X, Y) if side == 0 else (Y, X)
-        emissions, moves = edits.emissions.T if side else edits.emissions, edits.transitions
-        emitted = np.outer(moves[:, M], emissions[:, 1:].sum(axis=1))
-        emitted += np.outer(moves[:, own], emissions[:, GAP])
-        floors = (emitted / (1 - moves[:, [other]])).max(axis=0) * background.strange
-        floors[GAP] = 0.0
-        if classic:
-            background = replace(background, bigrams=NO_BIGRAMS)
-        return np.where(strings.lengths > 0, background.log_probs(strings, floors), 0.0)
+        if (side, classic) not in self._safe_backgrounds:
+            background, edits = self.backgrounds[side], self.classic if classic else self.edits
+            if classic:
+                background = replace(background, bigrams=NO_BIGRAMS)
+            safe = SafeBackground.of(background, edits.reversed() if side else edits)
+            self._safe_backgrounds[side, classic] = safe
+        return self._safe_backgrounds[side, classic].log_probs(strings)
+
+    @cached_property
+    def _safe_backgrounds(self) -> dict[tuple[int, bool], SafeBackground]:
+        return {}
 
     def __repr__(self) -> str:
         sizes = f"{self.source.size - 2} × {self.target.size - 2} characters"

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ M, X, Y, END = range(4)
 GAP, UNSEEN = 0, 1
 #: The mass kept for unseen characters is spread over all of Unicode.
 UNICODE = 0x110000 - 0x800
+UNKNOWN = "\ufffd"
 _RARE = 1e-4
 NORMALIZATION = "NFKD, upper, casefold, NFKD"
 
@@ -59,6 +61,13 @@ class Alphabet:
             table.take(points, mode="clip"),
         )
 
+    def decode(self, strings: Strings) -> list[str]:
+        """The texts of strings of codes, with `UNKNOWN` for each unseen character."""
+        known = UNKNOWN * 2 + self.characters
+        points = np.frombuffer(known.encode("utf-32-le", "surrogatepass"), np.int32)
+        text = points[strings.events].tobytes().decode("utf-32-le", "surrogatepass")
+        return [text[lo:hi] for lo, hi in pairwise(strings.first.tolist())]
+
 
 class Bigrams(NamedTuple):
     """What some pairs gain, among n things: keys are previous × n + next, in order."""
@@ -75,6 +84,10 @@ class Bigrams(NamedTuple):
         return np.where(
             np.append(self.keys, -1)[found] == keys, np.append(self.extra, 0.0)[found], 0.0
         )
+
+    def renamed(self, keys: Ints) -> "Bigrams":
+        order = np.argsort(keys)
+        return Bigrams(keys[order], self.extra[order])
 
 
 NO_BIGRAMS = Bigrams(np.empty(0, np.int64), np.empty(0))
@@ -122,6 +135,14 @@ class EditModel:
     def states(self) -> Ints:
         """The state that emits each edit."""
         return states_of(self.emissions.shape)
+
+    def reversed(self) -> "EditModel":
+        """With the two strings exchanged, and so the states X and Y."""
+        rows, columns = shape = self.emissions.shape
+        a, b, next_a, next_b = np.unravel_index(self.bigrams.keys, shape * 2)
+        keys = np.ravel_multi_index((b, a, next_b, next_a), (columns, rows) * 2)
+        transitions = self.transitions[np.ix_([M, Y, X], [M, Y, X, END])]
+        return EditModel(transitions, self.emissions.T.copy(), self.bigrams.renamed(keys))
 
 
 def states_of(shape: Sequence[int]) -> Ints:

@@ -1,0 +1,62 @@
+"""The background that log-odds subtract: one under which no string is too unlikely.
+
+Log-odds are log P(a, b) − log P(a) − log P(b). If the background found some b far less likely than
+the edits do, b would match everything. So it is the greatest of three:
+
+- the bigram model of one string, in which a character that training seldom saw is at least as
+  likely as the edits can make it;
+- a hundredth of a flat model, for absurd strings such as a run of one rare letter;
+- the edits' own way to emit a string beside gaps, which may have learned a wrong pair by heart.
+
+That is within a factor of three of their sum, and leaves the log-odds of ordinary strings alone.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqdiv.models.pair_hmm.parts import GAP, Background, Bigrams, EditModel, M, X, Y
+from seqdiv.models.strings import Strings
+from seqdiv.runtime.arrays import Floats
+
+#: The weight of the flat model.
+_FLAT = 0.01
+
+
+@dataclass(frozen=True)
+class SafeBackground:
+    """Of the source side. That of the target is the source's of the reversed edits."""
+
+    background: Background
+    floors: Floats
+    beside_gaps: Background  # which sums to less than 1
+
+    @classmethod
+    def of(cls, background: Background, edits: EditModel) -> "SafeBackground":
+        emissions, moves = edits.emissions, edits.transitions
+        emitted = np.outer(moves[:, M], emissions[:, 1:].sum(axis=1))
+        emitted += np.outer(moves[:, X], emissions[:, GAP])
+        floors = (emitted / (1 - moves[:, [Y]])).max(axis=0) * background.strange
+        floors[GAP] = 0.0
+        return cls(background, floors, _beside_gaps(edits, float(background.base[GAP])))
+
+    def log_probs(self, strings: Strings) -> Floats:
+        """The empty string is taken to be certain, so that it is no evidence."""
+        end, characters = float(self.background.base[GAP]), len(self.floors) - 1
+        flat = strings.lengths * math.log((1 - end) / characters) + math.log(end)
+        usual = self.background.log_probs(strings, self.floors)
+        likeliest = np.max(
+            [usual, math.log(_FLAT) + flat, self.beside_gaps.log_probs(strings)], axis=0
+        )
+        return np.where(strings.lengths > 0, likeliest, 0.0)
+
+
+def _beside_gaps(edits: EditModel, end: float) -> Background:
+    """The steps from state X to state X, as a bigram model that ends as the background does."""
+    characters = len(edits.emissions)
+    base = edits.transitions[X, X] * edits.emissions[:, GAP]
+    base[GAP] = end
+    a, b, next_a, next_b = np.unravel_index(edits.bigrams.keys, edits.emissions.shape * 2)
+    within = (b == GAP) & (next_b == GAP) & (a != GAP) & (next_a != GAP)
+    return Background(base, Bigrams((a * characters + next_a)[within], edits.bigrams.extra[within]))

@@ -1,0 +1,72 @@
+"""What a pair HMM knows of whole tokens and whole names, beyond their letters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+#: Among N candidates, a token's best match is another person's spelling of it with odds of about N
+#: in this many, unless training finds otherwise.
+SPELLINGS = 500_000.0
+#: The usual weights are near those fitted for Russian, Hebrew and Korean. A token of a full name
+#: gets this much beyond the offset of a single one, and these shares of the scale are taken back.
+_OFFSET, _LIKENESS, _KINSHIP = 1.3, 0.22, 0.3
+
+
+@dataclass(frozen=True)
+class NameWeights:
+    """The weights of the model of a whole name, whose equations are in `names/evidence.py`."""
+
+    scale: float  # on the log-odds of two tokens
+    offset: float
+    likeness: float  # for each nat of their information, what strangers' tokens may share
+    kinship: float  # and what those of namesakes may share beyond that
+    join: float = 1.0  # the nats charged for reading two tokens as one
+    omission: float = 2.0  # the nats charged for a token that only one name has
+    conflict: float = 0.04  # the chance that a token of a true match is another name altogether
+    namesake: float = 0.4  # the weight of another person who differs in that token
+
+    @classmethod
+    def usual(cls, calibration: tuple[float, float]) -> "NameWeights":
+        """For a model whose training had too few full names to fit its own."""
+        scale, offset = calibration
+        return cls(scale, offset + _OFFSET, _LIKENESS * scale, _KINSHIP * scale)
+
+    @property
+    def are_valid(self) -> bool:
+        charges = self.likeness, self.kinship, self.join, self.omission, abs(self.offset)
+        factors = self.scale, self.conflict, self.namesake
+        in_range = all(0 <= x < 100 for x in charges) and all(0 < x < 100 for x in factors)
+        return in_range and self.conflict < 1
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Whole tokens of the training names."""
+
+    #: For a source token, the target tokens that it was paired with and that letters explain badly.
+    partners: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: For each side, the share of the full names that hold each common token.
+    shares: tuple[Mapping[str, float], Mapping[str, float]] = ({}, {})
+    #: For each side, characters that the other spells as a syllable, as Pinyin does 毛.
+    syllables: tuple[Mapping[str, str], Mapping[str, str]] = ({}, {})
+
+    def spelled_out(self, side: int, token: str) -> str | None:
+        """The syllables of a token, if it has them for all its characters."""
+        syllables = self.syllables[side]
+        if token[:1] in syllables and all(character in syllables for character in token):
+            return "".join(syllables[character] for character in token)
+        return None
+
+    def knows(self, source: str, target: str) -> bool:
+        is_spelled = self.spelled_out(0, source) == target or self.spelled_out(1, target) == source
+        return is_spelled or target in self.partners.get(source, ())
+
+    @property
+    def pairs(self) -> int:
+        return sum(map(len, self.partners.values()))
+
+    def reversed(self) -> "Memory":
+        partners: dict[str, tuple[str, ...]] = {}
+        for source, targets in self.partners.items():
+            for target in targets:
+                partners[target] = (*partners.get(target, ()), source)
+        return Memory(partners, self.shares[::-1], self.syllables[::-1])

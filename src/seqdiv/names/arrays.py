@@ -1,0 +1,28 @@
+"""Taking some rows of a table, or some of a batch of strings."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from seqdiv.models.strings import Strings
+from seqdiv.runtime.arrays import Bools, Ints, offsets
+
+_Table = TypeVar("_Table", bound=tuple[object, ...])
+
+
+def picked(table: _Table, rows: Ints | Bools) -> _Table:
+    """Some rows of a named tuple of arrays."""
+    return type(table)(*(np.asarray(column)[rows] for column in table))
+
+
+def stacked(tables: list[_Table]) -> _Table:
+    return type(tables[0])(*map(np.concatenate, zip(*tables, strict=True)))
+
+
+def subset(strings: Strings, which: Ints, longest: int | None = None) -> Strings:
+    """Some of the strings, each cut to `longest`."""
+    starts = strings.first[which]
+    lengths = (strings.first[which + 1] - starts).clip(0, longest)
+    first = offsets(lengths)
+    at = np.repeat(starts - first[:-1], lengths) + np.arange(first[-1])
+    return Strings(first, strings.events[at])

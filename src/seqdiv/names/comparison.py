@@ -1,0 +1,188 @@
+"""Two lists of names under one model, and the log-odds that two of their tokens are one.
+
+By their letters, tokens a and b have the odds P(a, b) / (P(a)·P(b)). Their *information* is
+−log max(P(a), P(b)), which is what the log-odds would be if either fixed the other. A pair that
+training remembers gets nearly that, and so do equal tokens and equal numbers. Numbers that differ
+are no match, whatever their letters.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.models.pair_hmm.model import PairHMM
+from seqdiv.models.pair_hmm.parts import UNKNOWN
+from seqdiv.models.strings import Strings
+from seqdiv.names import lattice, lists
+from seqdiv.names.arrays import subset
+from seqdiv.names.lists import DIGITS, Names, Vocabulary
+from seqdiv.names.tokens import is_initial, number_of
+from seqdiv.runtime.arrays import Bools, Floats, Ints
+
+#: The odds of an initial against a first letter that it never met in training.
+UNMET_INITIAL = 0.05
+#: The nats by which a remembered pair falls short of its information.
+REMEMBERED_DOUBT = 2.0
+#: A pair whose letters have lower log-odds than this is more likely a mistake than a rare spelling.
+PLAUSIBLE = -3.0
+#: Equal tokens have at least these log-odds, however short they are, and different numbers these.
+_EQUAL, _UNEQUAL = 15.0, -30.0
+_LINKS_PER_BATCH = 1 << 20
+
+
+class TokenOdds(NamedTuple):
+    """Log-odds of some pairs of tokens. A key is source × 2³² + target, and keys are in order."""
+
+    keys: Ints
+    odds: Floats
+
+    @classmethod
+    def of(cls, i: Ints, j: Ints, odds: Floats) -> "TokenOdds":
+        """A pair that is given twice keeps its higher odds."""
+        keys = key_of(i, j)
+        order = np.lexsort((-odds, keys))
+        order = order[np.diff(keys[order], prepend=-1) > 0]
+        return cls(keys[order], odds[order])
+
+    @property
+    def tokens(self) -> tuple[Ints, Ints]:
+        return parts_of(self.keys)
+
+    def at(self, keys: Ints) -> Floats:
+        """The log-odds of these keys, or NaN."""
+        found = np.searchsorted(self.keys, keys)
+        is_listed = np.append(self.keys, -1)[found] == keys
+        return np.where(is_listed, np.append(self.odds, np.nan)[found], np.nan)
+
+
+NO_ODDS = TokenOdds(np.empty(0, np.int64), np.empty(0))
+
+
+def key_of(i: Ints, j: Ints) -> Ints:
+    return i.astype(np.int64) << 32 | j
+
+
+def parts_of(keys: Ints) -> tuple[Ints, Ints]:
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+class Side(NamedTuple):
+    names: Names
+    tokens: Vocabulary
+
+
+@dataclass(frozen=True)
+class Comparison:
+    model: PairHMM
+    sides: tuple[Side, Side]  # the sources, and the targets
+    weights: lattice.Weights
+    initials: Floats  # the log-odds of two first letters
+    known: TokenOdds  # of the pairs that are equal or remembered
+
+    @classmethod
+    def of(cls, model: PairHMM, sources: Sequence[str], targets: Sequence[str]) -> "Comparison":
+        ours, our_texts = lists.read(sources, against=targets)
+        theirs, their_texts = lists.read(targets, against=sources)
+        source, target = Vocabulary.of(our_texts, model, 0), Vocabulary.of(their_texts, model, 1)
+        initials = np.full(model.classic.emissions.shape, math.log(UNMET_INITIAL))
+        initials.flat[model.initials.keys] = model.initials.extra
+        pairs = _known_pairs(model, our_texts, their_texts, target.is_number)
+        i, j, is_equal = np.array(list(pairs), np.int64).reshape(-1, 3).T
+        information = -np.maximum(source.alone[i], target.alone[j])
+        odds = np.where(is_equal, np.maximum(information, _EQUAL), information - REMEMBERED_DOUBT)
+        sides = Side(ours, source), Side(theirs, target)
+        return cls(
+            model, sides, lattice.Weights.of(model.edits), initials, TokenOdds.of(i, j, odds)
+        )
+
+    @property
+    def pairs_per_batch(self) -> int:
+        """How many pairs of names to compare at once, which is fewer if they have many tokens."""
+        (sources, _), (targets, _) = self.sides
+        return int(_LINKS_PER_BATCH / (sources.sizes.mean() * targets.sizes.max()))
+
+    def by_letters(self, sources: Strings, targets: Strings, i: Ints, j: Ints) -> Floats:
+        """The log-odds of any strings of codes, sources[i] against targets[j]."""
+        together = lattice.log_probs(self.weights, sources, targets, pairs=(i, j))
+        return together - self.model.alone(0, sources)[i] - self.model.alone(1, targets)[j]
+
+    def against_tokens(
+        self, side: int, strings: Strings, which: Ints, tokens: Ints, bar: Floats
+    ) -> tuple[Floats, Floats]:
+        """The log-odds and information of strings[which], of one side, with the other's tokens.
+
+        Only a pair whose letters come near its `bar` is looked up in the model's memory.
+        """
+        other = self.sides[1 - side].tokens
+        sources, targets = (other.codes, strings) if side else (strings, other.codes)
+        i, j = (tokens, which) if side else (which, tokens)
+        together = lattice.log_probs(self.weights, sources, targets, pairs=(i, j))
+        ours, theirs = self.model.alone(side, strings)[which], other.alone[tokens]
+        odds, information = together - ours - theirs, -np.maximum(ours, theirs)
+        near = np.flatnonzero(odds > bar + PLAUSIBLE)
+        texts = zip(
+            self.model.source.decode(subset(sources, i[near])),
+            self.model.target.decode(subset(targets, j[near])),
+            strict=True,
+        )
+        memory = self.model.memory
+        known = near[[(a == b and UNKNOWN not in a) or memory.knows(a, b) for a, b in texts]]
+        odds[known] = np.maximum(odds[known], information[known] - REMEMBERED_DOUBT)
+        return odds, information
+
+    def token_odds(self, i: Ints, j: Ints, done: TokenOdds = NO_ODDS) -> Floats:
+        """The log-odds of source tokens i and target tokens j, of which some may be `done`."""
+        (_, source), (_, target) = self.sides
+        keys, where, which = np.unique(key_of(i, j), return_index=True, return_inverse=True)
+        odds = done.at(keys)
+        pending = np.flatnonzero(np.isnan(odds))
+        a, b = i[where[pending]], j[where[pending]]
+        together = lattice.log_probs(self.weights, source.codes, target.codes, pairs=(a, b))
+        odds[pending] = self.amended(a, b, together - source.alone[a] - target.alone[b])
+        return odds[which]
+
+    def amended(self, i: Ints, j: Ints, by_letters: Floats) -> Floats:
+        """The log-odds of tokens, given those of their letters."""
+        odds = np.where(self.are_numbers(i, j), _UNEQUAL, by_letters)
+        return np.fmax(odds, self.known.at(key_of(i, j)))
+
+    def are_numbers(self, i: Ints, j: Ints) -> Bools:
+        """Whether two tokens are compared by value. V against Viktor is not."""
+        (_, source), (_, target) = self.sides
+        has_digits = (source.kind[i] == DIGITS) | (target.kind[j] == DIGITS)
+        are_numbers: Bools = has_digits | (source.is_number[i] & target.is_number[j])
+        return are_numbers
+
+    def information(self, i: Ints, j: Ints) -> Floats:
+        return -np.maximum(self.sides[0].tokens.alone[i], self.sides[1].tokens.alone[j])
+
+
+def _known_pairs(
+    model: PairHMM, sources: Sequence[str], targets: Sequence[str], is_number: Bools
+) -> Iterator[tuple[int, int, bool]]:
+    """Each source and target that are equal (True) or remembered (False)."""
+    memory, wanted = model.memory, defaultdict[str, list[tuple[int, bool]]](list)
+    for i, text in enumerate(sources):
+        if (number := number_of(text)) is not None:
+            wanted[number].append((i, True))
+        elif text and not is_initial(text):
+            wanted[text].append((i, True))
+        for partner in memory.partners.get(text, ()):
+            wanted[partner].append((i, False))
+        if spelled := memory.spelled_out(0, text):
+            wanted[spelled].append((i, False))
+
+    for j, text in enumerate(targets):
+        if text in wanted:
+            yield from ((i, j, is_equal) for i, is_equal in wanted[text])
+    for j in np.flatnonzero(is_number).tolist():
+        yield from ((i, j, True) for i, is_equal in wanted[number_of(targets[j]) or ""] if is_equal)
+    if memory.syllables[1]:
+        places = {text: i for i, text in enumerate(sources)}
+        for j, text in enumerate(targets):
+            if (spelled := memory.spelled_out(1, text)) in places:
+                yield places[spelled], j, False

@@ -1,0 +1,69 @@
+"""One candidate for each query, and one query for each candidate.
+
+Among all such matchings this takes the likeliest: the one with the greatest sum of advantages,
+the log-odds of each query's candidate against its having none. Every query also has a column of
+its own, with advantage 0, so it may stay unmatched.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
+
+from seqdiv.runtime.arrays import Floats, Ints, offsets, row_of
+
+#: Of a name that is listed many times, a query is offered this many copies.
+_COPIES_OFFERED = 16
+#: The solver gets whole numbers, this many to a nat, so that rounding cannot make it circle.
+_STEPS_PER_NAT = 4096
+#: Its time grows with the square of its input, so it gets separate groups of about this size.
+_NODES_PER_GROUP = 2000
+
+
+def assigned(query: Ints, name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints, Ints]:
+    """The offers that are taken, and for each which copy of its name, from 0.
+
+    Offer k is of a name with copies[k] listings to a query, at a positive advantage.
+    """
+    if not len(query):
+        return query, query
+    offer, copy = _offers_of_copies(name, copies, advantage)
+    row = np.unique(query[offer], return_inverse=True)[1]
+    column = np.unique(name[offer].astype(np.int64) << 32 | copy, return_inverse=True)[1]
+    steps = np.ceil(advantage[offer] * _STEPS_PER_NAT)
+    taken = np.concatenate(
+        [own[_best(row[own], column[own], steps[own])] for own in _groups(row, column)]
+    )
+    taken = taken[np.argsort(offer[taken])]
+    return offer[taken], copy[taken]
+
+
+def _offers_of_copies(name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints, Ints]:
+    """The n-th keenest query for a name gets copy n, and the next few if there are too few."""
+    order = np.lexsort((-advantage, name))
+    start, end = (np.searchsorted(name[order], name[order], side) for side in ("left", "right"))
+    is_enough = copies[order] >= end - start
+    first = offsets(np.where(is_enough, 1, np.minimum(copies[order], _COPIES_OFFERED)))
+    at = row_of(first)
+    return order[at], (at - start[at] + np.arange(len(at)) - first[at]) % copies[order][at]
+
+
+def _groups(row: Ints, column: Ints) -> list[Ints]:
+    """The edges, in groups that share no row and no column."""
+    nodes = row.max() + column.max() + 2
+    graph = csr_array((np.ones(len(row)), (row, row.max() + 1 + column)), shape=(nodes, nodes))
+    component = connected_components(graph, directed=False)[1]
+    group = (offsets(np.bincount(component)) // _NODES_PER_GROUP)[component[row]]
+    order = np.argsort(group, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(group[order])) + 1)
+
+
+def _best(row: Ints, column: Ints, steps: Floats) -> Ints:
+    """The edges of the best matching. All weights are raised by 1, since 0 would be no edge."""
+    row, column = (np.unique(side, return_inverse=True)[1] for side in (row, column))
+    rows, columns = row.max() + 1, column.max() + 1
+    i = np.append(row, np.arange(rows)).astype(np.int32)
+    j = np.append(column, columns + np.arange(rows)).astype(np.int32)
+    graph = csr_array((np.append(steps, np.zeros(rows)) + 1, (i, j)), shape=(rows, columns + rows))
+    matched_rows, matched_columns = min_weight_full_bipartite_matching(graph, maximize=True)
+    partner = matched_columns[np.argsort(matched_rows)]
+    return np.flatnonzero(partner[row] == column)

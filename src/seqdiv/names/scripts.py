@@ -1,0 +1,45 @@
+"""The script in which a name is written."""
+
+import re
+import unicodedata
+from collections import Counter
+from functools import cache
+
+LATIN = "Latin"
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+#: A character of Chinese, Japanese or Korean.
+UNSPACED = re.compile(f"[{HAN}\u3040-\u30ff\uac00-\ud7a3]")
+#: The first word of a letter's name in Unicode is its script, but for these.
+_RENAMED = {
+    "CJK": "Han",
+    "IDEOGRAPHIC": "Han",
+    "HIRAGANA": "Kana",
+    "KATAKANA": "Kana",
+    "KATAKANA-HIRAGANA": "Kana",
+    "MODIFIER": None,
+}
+
+
+def script_of(name: str) -> str:
+    """The script of most letters that are not Latin, since initials and numerals often are.
+
+    Han beside Kana or Hangul belongs to those. A name without letters counts as Latin.
+    """
+    if name.isascii():
+        return LATIN
+    scripts = set(map(_script_of_letter, name)) - {None, LATIN}
+    if scripts & {"Kana", "Hangul"}:
+        scripts.discard("Han")
+    if len(scripts) > 1:
+        counts = Counter(script for script in map(_script_of_letter, name) if script in scripts)
+        return counts.most_common(1)[0][0] or LATIN
+    return next(iter(scripts), None) or LATIN
+
+
+@cache
+def _script_of_letter(character: str) -> str | None:
+    letter = unicodedata.normalize("NFKD", character)[0]
+    if not (character.isalpha() and letter.isalpha()):
+        return None
+    word = unicodedata.name(letter, "UNNAMED").partition(" ")[0]
+    return _RENAMED.get(word, word.capitalize())

@@ -1,0 +1,141 @@
+"""Names as a screening analyst meets them. Each kind of fault has several examples."""
+
+import numpy as np
+import pytest
+
+import seqdiv
+from seqdiv import pair
+from tests.oracles.pairs import cipher_pairs
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to the model")
+HIGH, LOW = 0.9, 0.5
+GIVEN = ["Иван", "Павел", "Антон", "Юрий", "Роман", "Мария", "Ольга", "Борис", "Пётр", "Анна"]
+PATRONYMICS = ["Иванович", "Павлович", "Николаевич", "Сергеевич", "Петровна", ""]
+
+
+@pytest.fixture(scope="module")
+def ready():
+    return seqdiv.load("en-ru")
+
+
+@pytest.fixture(scope="module", params=[0, 1000], ids=["alone", "among a thousand"])
+def others(request):
+    surnames = cipher_pairs(np.random.default_rng(0), request.param)
+    return [
+        f"{name.title()}в {GIVEN[k % 10]} {PATRONYMICS[k // 10 % 6]}".strip()
+        for k, (_, name) in enumerate(surnames)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "candidate"),
+    [
+        ("Pavel Ivanovich Nesterov", "Белов Павел Иванович"),
+        ("Ivan Sergeyevich Petrov", "Петров Иван Николаевич"),
+        ("Olga Petrovna Orlova", "Орлова Ольга Павловна"),
+        ("Pieter van der Berg", "Питер ван дер Хейден"),
+        ("Konstantin Li", "Константин Ким"),
+        ("M. P. Chekhov", "Чехов Антон Павлович"),
+        ("Yu. Tynyanov", "Тынянов Яков Николаевич"),
+        ("Chekhov", "Чехов Антон"),
+        ("Smith", "ыыыыыыыыыы"),
+        ("Wolfgang", "щ" * 30),
+        ("Prague 8", "Прага 9"),
+        ("Prague 8", "Прага 88"),
+        ("Alexander III", "Александр II"),
+        ("Dr. Anton Chekhov", "д-р Антон Рубинштейн"),
+    ],
+)
+def test_another_person_is_unlikely(ready, others, query, candidate):
+    assert pair.match(ready, [query], [candidate, *others])[0].probability < LOW
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "rivals", "least"),
+    [
+        ("Alexandra Ivanova", "Иванова, Александра", ["Иванов, Александр"], HIGH),
+        ("Orlov", "Орлов", ["ыыыыыыыыыы"], HIGH),
+        ("Roman Sakharov", "Роман Cахаров", ["Роман Захаров"], LOW),
+        ("Аntоn Сhеkhоv", "Чехов Антон", [], HIGH),  # with Cyrillic А, о, С and е
+        ("Anton Chekhov", "Anton Chekhov", ["Рубинштейн, Антон"], HIGH),
+        ("Michael Foo", "Фу, Майкл", ["Зандерхоф, Михаэль"], LOW),
+        ("Prague 8", "Прага 8", ["Прага", "Прага 9"], HIGH),
+        ("Prague 08", "Прага ８", ["Прага 80"], HIGH),
+        ("Alexander III", "Александр III", ["Александр I", "Александр II"], HIGH),
+        ("Nicholas 2nd", "Николас ІІ", ["Николас І"], HIGH),  # in Ukrainian letters
+        ("Yu. Tynyanov", "Тынянов Юрий Николаевич", [], LOW),
+        ("Zh. I. Alferov", "Алфёров Жорес Иванович", [], LOW),
+        ("John Kennedy", "Дж. Кеннеди", [], LOW),
+        ("A. P. Chekhov", "Чехов Антон Павлович", ["Чехов Михаил Павлович"], LOW),
+        ("Sun Yat Sen", "Сунь Ятсен", [], LOW),
+        ("Abdulrahman Petrov", "Петров Абдул Рахман", [], LOW),
+        ("Dr. Anton Chekhov", "Чехов Антон", [], HIGH),
+        ("Chekhov, Prof Anton", "г-н Чехов Антон", [], HIGH),
+    ],
+)
+def test_the_right_name_is_first_and_likely(ready, others, query, right, rivals, least):
+    (best,) = pair.match(ready, [query], [*rivals, right, *others])
+    assert best.candidate == right
+    assert best.probability > least
+
+
+def test_names_that_are_equal_after_normalising_are_one_candidate(ready, others):
+    copies = ["Чехов Антон", "Чехов Антон", "Чехов, Антон", "АНТОН ЧЕХОВ", "д-р Антон Чехов"]
+    (once,) = pair.match(ready, ["Anton Chekhov"], [*others, copies[0]])
+    matches = pair.match(ready, ["Anton Chekhov"], [*others, *copies], top=4)
+    assert [(m.candidate_index - len(others), m.rank, m.copies) for m in matches] == [
+        (k, k + 1, 5) for k in range(4)
+    ]
+    assert {m.probability for m in matches} == {once.probability}
+    assert once.probability > HIGH
+
+
+def test_a_common_token_is_less_evidence_than_a_rare_one(ready):
+    """Each candidate lacks one token of the query, and the one that has the rare token wins."""
+    crowd = [f"{name}в Антон Павлович" for _, name in cipher_pairs(np.random.default_rng(1), 300)]
+    listed = ["Антон Павлович", "Антон Чех", *crowd]
+    assert pair.match(ready, ["Anton Pavlovich Chekh"], listed[:2])[0].candidate == listed[0]
+    assert pair.match(ready, ["Anton Pavlovich Chekh"], listed)[0].candidate == listed[1]
+
+
+def test_a_given_name_in_two_tokens_is_found_among_many_of_one_surname():
+    syllables = [
+        "민준",
+        "민서",
+        "미나",
+        "미영",
+        "명수",
+        "명희",
+        "문수",
+        "만호",
+        "지민",
+        "태희",
+        "태호",
+        "영수",
+        "수민",
+        "은희",
+        "도윤",
+    ]
+    korean = sorted({f"김{a[0]}{b[1]}" for a in syllables for b in syllables})
+    latin = [
+        f"{a} {b} Kim"
+        for a in ("Tae", "Tan", "To", "Tu")
+        for b in ["Ho", "Su", "Min", "Jun", "Na", "Seo", "Yun", "Sik"]
+    ]
+    assert pair.match("en-ko", ["Tae Hee Kim"], korean)[0].candidate == "김태희"
+    assert pair.match("ko-en", ["김태희"], [*latin, "Tae Hee Kim"])[0].candidate == "Tae Hee Kim"
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong"),
+    [
+        ("Park Jin-hee", "박진희", "김진희"),
+        ("Jin Hee Park", "박진희", "박희진"),
+        ("Mao Zedong", "毛泽东", "毛泽民"),
+        ("Ke Qiang Li", "李克強", "李强"),
+    ],
+)
+def test_names_without_spaces(query, right, wrong):
+    assert pair.match("auto", [query], [wrong, right])[0].candidate == right
+    assert pair.match("auto", [right], [query])[0].probability > HIGH
+    assert pair.match("auto", [query], [right])[0].probability > HIGH

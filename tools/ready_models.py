@@ -1,0 +1,136 @@
+"""Rebuild the ready pair models from the data, leaving out every test name."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import seqdiv
+from seqdiv.formats import ready
+from seqdiv.models.pair_hmm.whole_names import Memory
+from seqdiv.names.remembering import common_tokens, normal_readings
+from seqdiv.names.scripts import script_of
+
+TOKEN_FILES = "train-large.tsv", "train-ukrainian.tsv", "train-persian.tsv"
+USES_OF_A_CHARACTER = 2
+
+
+def pairs(*paths):
+    lines = (
+        line for path in paths if path.exists() for line in path.read_text("utf-8").splitlines()
+    )
+    return [tuple(line.split("\t")) for line in lines]
+
+
+def tokens_of(name):
+    return {token for reading in normal_readings(name) for token in reading}
+
+
+def same(name):
+    """What two writings of one name have in common, whatever their order."""
+    return frozenset(normal_readings(name)[0])
+
+
+class Data:
+    """The training data of every language, without the test names."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        tested = pairs(*folder.glob("*/people-test.tsv"), *folder.glob("*/full-test.tsv"))
+        self.tested = {same(name) for pair in tested for name in pair}
+        #: The full names of each language, but for the people in any language's test.
+        self.people = {
+            name: list(filter(self.is_untested, pairs(folder / name / "people-train.tsv")))
+            for name in ready.MODELS
+        }
+
+    def is_untested(self, pair):
+        return self.tested.isdisjoint(map(same, pair))
+
+    def material(self, language):
+        """The pairs of tokens, those of full names, and the Latin names of all languages.
+
+        Tokens were cut from the names of people, among them those in the test of full names. So a
+        token of a test name stays only if someone else's name has it too, as many have Michael.
+        """
+        own = self.folder / language
+        test_tokens = {t for source, _ in pairs(own / "test.tsv") for t in tokens_of(source)}
+
+        def is_new(name):
+            return test_tokens.isdisjoint(tokens_of(name))
+
+        everyone = (source for listed in self.people.values() for source, _ in listed)
+        latin = list(filter(is_new, dict.fromkeys(everyone)))
+        tested = pairs(own / "people-test.tsv", own / "full-test.tsv")
+        private = {t for name, _ in tested for t in tokens_of(name)}
+        private -= {t for name in latin for t in tokens_of(name)}
+        tokens = [
+            pair
+            for pair in dict.fromkeys(pairs(*(own / name for name in TOKEN_FILES)))
+            if is_new(pair[0]) and private.isdisjoint(tokens_of(pair[0])) and self.is_untested(pair)
+        ]
+        return tokens, [pair for pair in self.people[language] if is_new(pair[0])], latin
+
+
+def composed(tokens, latin):
+    """For a language without full names: real Latin ones, put into it token by token."""
+    partner = dict(reversed(tokens))
+    split = ((name, name.lower().split()) for name in latin)
+    known = ((name, own) for name, own in split if len(own) > 1 and all(map(partner.get, own)))
+    return [(name, " ".join(map(partner.get, own))) for name, own in known]
+
+
+def pinyin():
+    """The first level of GB 2312 and the frequent characters of Big5, as AnyAscii spells them."""
+    from anyascii import anyascii
+
+    common = set()
+    for encoding, first, last in ("gb2312", 0xB0A1, 0xD7F9), ("big5", 0xA440, 0xC67E):
+        for code in range(first, last + 1):
+            common.update(code.to_bytes(2).decode(encoding, "ignore"))
+    return {c: anyascii(c).lower() for c in sorted(common) if script_of(c) == "Han"}
+
+
+def given_names(syllables):
+    """Made-up Chinese given names, since the data has hardly any but foreign names."""
+    characters = np.random.default_rng(0).permutation(list(syllables) * USES_OF_A_CHARACTER)
+    both = zip(characters[::2].tolist(), characters[1::2].tolist(), strict=False)
+    return [(syllables[a] + syllables[b], a + b) for a, b in both]
+
+
+def trained(name, tokens, people, latin, workers=None):
+    """Every model knows the common Latin tokens of all languages."""
+    syllables = pinyin() if name == "en-zh" else {}
+    if name == "en-en":  # whose pairs are rare spellings, of which no real full name is made
+        tokens = [pair for pair in tokens if " " not in "".join(pair)]
+    else:
+        people = people or composed(tokens, latin)
+    made_up = given_names(syllables)
+    model = seqdiv.pair.train(tokens + made_up + people, workers=workers)
+
+    common, spelled = common_tokens(latin), set(made_up)
+    kept = {
+        source: tuple(target for target in targets if (source, target) not in spelled)
+        for source, targets in model.memory.partners.items()
+    }
+    partners = {source: targets for source, targets in kept.items() if targets}
+    shares = common, common if name == "en-en" else model.memory.shares[1]
+    return replace(model, memory=Memory(partners, shares, ({}, syllables)))
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tools.ready_models", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds names/en-ru and its like")
+    parser.add_argument("models", nargs="*", help="by default, all")
+    parser.add_argument("--threads", type=int)
+    arguments = parser.parse_args()
+    data = Data(arguments.data / "names")
+    for name in arguments.models or ready.MODELS:
+        tokens, people, latin = data.material(name)
+        seqdiv.save(trained(name, tokens, people, latin, arguments.threads), ready.file_of(name)[0])
+        print(f"{name}: {len(tokens):,} pairs of tokens and {len(people):,} of full names")
+
+
+if __name__ == "__main__":
+    main()

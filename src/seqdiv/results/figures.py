@@ -1,4 +1,4 @@
-"""Carrasco's Figure 1 and Nabende's Figure 2."""
+"""Carrasco's Figure 1, Nabende's Figure 2, and the evaluation of a pair model."""
 
 import io
 from collections.abc import Sequence
@@ -13,29 +13,20 @@ from seqdiv.io.output import writing_bytes
 from seqdiv.io.source import PathLike, suffix_of
 from seqdiv.results.convergence import Convergence
 from seqdiv.results.corpus import CorpusScore, Point
+from seqdiv.results.evaluation import Evaluation
 from seqdiv.results.measure import per
 from seqdiv.results.text import interval
 from seqdiv.runtime.arrays import Floats
 
 
-def plot(result: Convergence | CorpusScore, path: PathLike | None = None) -> Figure:
-    """Draw a figure against sample size, and save it if a `path` (.png, .svg, .pdf) is given."""
-    if not isinstance(result, Convergence | CorpusScore):
+def plot(result: Convergence | CorpusScore | Evaluation, path: PathLike | None = None) -> Figure:
+    """Draw a result, and save the figure if a `path` (.png, .svg, .pdf) is given."""
+    if not isinstance(result, Convergence | CorpusScore | Evaluation):
         raise SeqdivError(
             f"plot cannot draw this {type(result).__name__}; give it the result of score, "
-            "pair.score or convergence, or give an automaton to draw"
+            "pair.score, pair.evaluate or convergence, or give an automaton to draw"
         )
-    figure = Figure(figsize=(7, 4.2), dpi=130, layout="constrained")
-    axes = figure.add_subplot(xscale="log")
-    labels = (
-        _convergence(axes, result) if isinstance(result, Convergence) else _corpus(axes, result)
-    )
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    # Labels are set afterwards: Matplotlib hides those that start with _, and reads $…$ as maths.
-    legend = axes.legend(axes.get_legend_handles_labels()[0], ["-"] * len(labels), frameon=False)
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, parse_math=False)
+    figure = _evaluation(result) if isinstance(result, Evaluation) else _against_size(result)
     if path is not None:
         check_picture(path)
         picture = io.BytesIO()  # Matplotlib's writers do not all survive a failed write
@@ -50,6 +41,42 @@ def check_picture(path: PathLike) -> None:
         raise SeqdivError(
             "cannot tell what picture to draw; end the name in .png, .svg or .pdf", file=str(path)
         )
+
+
+def _against_size(result: Convergence | CorpusScore) -> Figure:
+    figure = Figure(figsize=(7, 4.2), dpi=130, layout="constrained")
+    axes = figure.add_subplot(xscale="log")
+    labels = (
+        _convergence(axes, result) if isinstance(result, Convergence) else _corpus(axes, result)
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    # Labels are set afterwards: Matplotlib hides those that start with _, and reads $…$ as maths.
+    legend = axes.legend(axes.get_legend_handles_labels()[0], ["-"] * len(labels), frameon=False)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
+    return figure
+
+
+def _evaluation(result: Evaluation) -> Figure:
+    figure = Figure(figsize=(9, 4.2), dpi=130, layout="constrained")
+    left, right = figure.subplots(1, 2)
+    stated, found, queries = np.array([(b.probability, b.right, b.queries) for b in result.bins]).T
+    left.plot([0, 1], [0, 1], color="black", linewidth=0.8)
+    left.scatter(stated, found, 15 + 300 * queries / queries.sum())
+    left.set(xlabel="Probability of the best candidate", ylabel="Share that is right")
+    left.set_title(f"Calibration error {result.calibration_error:.3f}; area shows the queries")
+    thresholds = [row.threshold for row in result.thresholds]
+    for name in "precision", "recall", "false_alarms":
+        shares = np.array([getattr(row, name) for row in result.thresholds], float)
+        right.plot(thresholds, shares, marker=".", label=name.replace("_", " "))
+    right.set(xlabel="Threshold", title=f"{result.absent:,} of {result.queries:,} have no match")
+    right.legend(frameon=False)
+    for axes in left, right:
+        axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    return figure
 
 
 def _columns(points: Sequence[Point]) -> Floats:

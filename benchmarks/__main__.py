@@ -19,6 +19,13 @@ GROUPS = {
     "ngrams": (ngrams.kl_and_scoring, "arpa"),
     "matching": (names.speed, "data"),
     "accuracy": (names.accuracy, "data"),
+    "namesakes": (names.namesakes, "data"),
+    "training": (names.training, "data"),
+}
+#: The headings of a group's last three columns, where they are not the usual ones.
+HEADINGS = {
+    "accuracy": "First, calibration error | `auto` | Among the test: first, reversed, worse error",
+    "namesakes": "Listed, and found above 0.5 | Absent, and matched above 0.5 | ",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -26,16 +33,18 @@ parser.add_argument("groups", nargs="*", help=f"some of: {', '.join(GROUPS)}; by
 parser.add_argument("--data", type=Path, help="the folder that holds names/en-ru and its like")
 parser.add_argument("--arpa", type=Path, help="the folder that holds gcide.3.arpa and its like")
 parser.add_argument("--xes-megabytes", type=int, default=1000, help="the size of the XES log")
+parser.add_argument("--release", type=Path, help="the src folder of a release to time beside this")
 arguments = parser.parse_args()
 
 with tempfile.TemporaryDirectory() as scratch:
-    places = Places(Path(scratch), arguments.data, arguments.arpa, arguments.xes_megabytes)
+    folders = Path(scratch), arguments.data, arguments.arpa
+    places = Places(*folders, arguments.xes_megabytes, arguments.release)
     for name in arguments.groups or GROUPS:
         function, folder = GROUPS[name]
         if getattr(places, folder) is None:
             print(f"Skipped {name}, which needs --{folder}.\n")
             continue
-        print(f"| `{name}` | seqdiv | Peer | Ratio |\n|---|---|---|---|")
+        print(f"| `{name}` | {HEADINGS.get(name, 'seqdiv | Peer | Ratio')} |\n|---|---|---|---|")
         for row in function(places):
             print(f"| {' | '.join(row)} |", flush=True)
         print()

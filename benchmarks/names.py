@@ -1,12 +1,35 @@
-"""Matching names, beside RapidFuzz on romanised names."""
+"""Matching names, beside RapidFuzz on romanised names and beside an earlier release."""
 
+import sys
 from functools import partial
 
 import numpy as np
 
-import seqdiv
 from benchmarks.harness import SEQDIV, Row, process, timed
 from seqdiv import pair
+from seqdiv.formats import ready
+from tools.ready_models import Data, trained
+
+#: Prints the seconds of the quickest of three calls, under whichever seqdiv is on the path.
+_TIMED_MATCH = """
+import sys, timeit
+from pathlib import Path
+import seqdiv
+model = seqdiv.load(sys.argv[1])
+lists = [Path(p).read_text("utf-8").splitlines() for p in sys.argv[2:]]
+seqdiv.pair.match(model, lists[0][:50], lists[1][:50])
+print(min(timeit.repeat(lambda: seqdiv.pair.match(model, *lists), number=1, repeat=3)))
+"""
+_GIVEN = (
+    "Ivan Иван,Pavel Павел,Sergey Сергей,Andrey Андрей,Nikolay Николай,Mikhail Михаил,"
+    "Alexey Алексей,Dmitry Дмитрий,Vladimir Владимир,Boris Борис,Viktor Виктор,Pyotr Пётр"
+)
+_PATRONYMICS = (
+    "Ivanovich Иванович,Pavlovich Павлович,Sergeyevich Сергеевич,Andreyevich Андреевич,"
+    "Nikolayevich Николаевич,Mikhailovich Михайлович,Alexeyevich Алексеевич,"
+    "Dmitrievich Дмитриевич,Vladimirovich Владимирович,Borisovich Борисович,"
+    "Viktorovich Викторович,Petrovich Петрович"
+)
 
 
 def lines(path):
@@ -55,20 +78,53 @@ def speed(places):
         f"{context / classic:.2f} × the time",
     )
 
-    few, many = places.scratch / "queries.txt", places.scratch / "million.txt"
-    few.write_text("\n".join(queries[:1000]), "utf-8")
-    many.write_text(
-        "\n".join(
-            name + other[-3:] + chr(0x430 + k % 32)
-            for k, other in enumerate(candidates[::400])
-            for name in candidates
-        ),
-        "utf-8",
-    )
-    run = process(
-        *SEQDIV, "pair", "match", "en-ru", few, many, "-o", places.scratch / "out.tsv", repeat=1
-    )
-    yield Row(f"`pair match`, 1,000 × {len(lines(many)):,}", str(run))
+    yield from beside_release(places, queries, candidates)
+
+
+def saved(places, name, names):
+    path = places.scratch / name
+    path.write_text("\n".join(names), "utf-8")
+    return path
+
+
+def against(job, run, places):
+    """A row for `run`, which gives seconds and a text, and takes the environment to run in."""
+    seconds, text = run()
+    if places.release is None:
+        return Row(job, text)
+    theirs, their_text = run(PYTHONPATH=str(places.release))
+    return Row(job, text, f"earlier release: {their_text}", f"{seconds / theirs:.2f} × the time")
+
+
+def beside_release(places, queries, candidates):
+    """Each release uses its own en-ru."""
+
+    def call(files, **environment):
+        run = process(sys.executable, "-c", _TIMED_MATCH, "en-ru", *files, repeat=1, **environment)
+        return float(run.output), f"{float(run.output):.2f} s"
+
+    def command(files, **environment):
+        arguments = "pair", "match", "en-ru", *files, "-o", places.scratch / "out.tsv"
+        run = process(*SEQDIV, *arguments, repeat=1, **environment)
+        return run.seconds, str(run)
+
+    folder = places.data / "names/en-ru"
+    full = [s for name in ("full", "people") for s, _ in pairs(folder / f"{name}-test.tsv")]
+    listed = lines(folder / "full-candidates.txt") + lines(folder / "people-candidates.txt")
+    tokens = [
+        name + other[-3:] + chr(0x430 + k % 32)
+        for k, other in enumerate(candidates[::400])
+        for name in candidates
+    ]
+    people = [f"{name} {other}" for other in candidates[::400] for name in listed[:20_000]]
+    for run, job, asked, among in (
+        (call, "`match`, {} tokens", queries, candidates),
+        (call, "`match`, {} full names", full, listed),
+        (command, "`pair match`, {} tokens", queries[:1000], tokens),
+        (command, "`pair match`, {} full names", full[:1000], people),
+    ):
+        files = saved(places, "queries.txt", asked), saved(places, "candidates.txt", among)
+        yield against(job.format(f"{len(asked):,} × {len(among):,}"), partial(run, files), places)
 
 
 def ranked_first(model, test, candidates):
@@ -90,20 +146,6 @@ def beside_peer(job, model, test, candidates, full=False):
     )
 
 
-def calibration(model, test, candidates, size):
-    """With half of the targets removed: the expected calibration error, and the Brier score."""
-    targets, removed = {target for _, target in test}, {target for _, target in test[::2]}
-    others = [name for name in candidates if name not in targets]
-    listed = (sorted(targets - removed) + np.random.default_rng(0).permutation(others).tolist())[
-        :size
-    ]
-    matches = pair.match(model, [source for source, _ in test], listed)
-    chance = np.array([match.probability for match in matches])
-    miss = chance - [match.candidate == test[match.query_index][1] for match in matches]
-    error = np.abs(np.bincount(np.minimum(10 * chance, 9).astype(int), miss)).sum() / len(miss)
-    return f"{error:.3f}, {np.mean(miss**2):.3f}"
-
-
 def noisy(train, test, candidates):
     wrong, mixed = np.random.default_rng(0).permutation(len(train))[: len(train) // 2], list(train)
     for i, j in zip(wrong, np.roll(wrong, 1), strict=True):
@@ -114,26 +156,96 @@ def noisy(train, test, candidates):
     return f"{ranked_first(model, test, candidates):.1%}, {f_score:.3f}"
 
 
-def accuracy(places):
+def training(places):
+    """Models that are trained here, on 10,000 pairs."""
     for language in ("en-ru", "en-ja", "en-ko"):
         folder = places.data / "names" / language
         train, test = pairs(folder / "train.tsv"), pairs(folder / "test.tsv")
         candidates = lines(folder / "candidates.txt")
-        models = {kind: pair.train(train, kind=kind) for kind in ("classic", "context")}
-        if language == "en-ru":
-            models["ready"] = seqdiv.load("en-ru")
-        for kind, model in models.items():
+        for kind in ("classic", "context"):
+            model = pair.train(train, kind=kind)
             yield beside_peer(f"{language}, {kind}", model, test, candidates)
             if language == "en-ru":
                 figures = ", ".join(f"{m.per_string:.2f}" for m in pair.score(model, test).models)
                 yield Row(f"Bits a pair by Forward and Viterbi, {language}, {kind}", figures)
-        for size in (1_000, 20_000):
-            figures = calibration(models["context"], test, candidates, size)
-            yield Row(f"Calibration error and Brier score, {language}, among {size:,}", figures)
         yield Row(
             f"Right name first and F, {language}, half the pairs wrong, `--noisy`",
             noisy(train, test, candidates),
         )
-        if language == "en-ru":
-            full = pairs(folder / "full-test.tsv"), lines(folder / "full-candidates.txt")
-            yield beside_peer("en-ru full names, context", models["context"], *full, full=True)
+
+
+def evaluated(job, model, test, candidates):
+    """The reverse direction has only the test's sources to look among, so it is set beside the
+    forward one among the test's targets."""
+    result = pair.evaluate(model, test, candidates)
+    own, turned = pair.evaluate(model, test), pair.evaluate(model, [p[::-1] for p in test])
+    errors = max(own.calibration_error, turned.calibration_error)
+    return Row(
+        f"{job}, {result.queries:,} among {result.candidates:,}",
+        f"{result.first:.1%}, {result.calibration_error:.3f}",
+        f"{pair.evaluate('auto', test, candidates).first:.1%}" if isinstance(model, str) else "",
+        f"{own.first:.1%}, {turned.first:.1%}, {errors:.3f}",
+    )
+
+
+def accuracy(places):
+    """The ready models. One without a test file is trained again, less a tenth of its sources."""
+    for name in ready.MODELS:
+        folder = places.data / "names" / name
+        for prefix, kind in ("", "tokens"), ("people-", "full names"), ("full-", "made-up names"):
+            if (test := folder / f"{prefix}test.tsv").exists():
+                candidates = lines(folder / f"{prefix}candidates.txt")
+                yield evaluated(f"{name}, {kind}", name, pairs(test), candidates)
+        if not (folder / "test.tsv").exists():
+            tokens, people, latin = Data(places.data / "names").material(name)
+            held = set(list(dict(tokens))[::10][:1000])
+            model = trained(name, [p for p in tokens if p[0] not in held], people, latin)
+            test = [p for p in tokens if p[0] in held]
+            others = [target for _, target in tokens if target not in held][:20_000]
+            yield evaluated(f"{name}, held-out tokens", model, test, others)
+
+
+def people_who_are_namesakes(surnames, rng):
+    """Each has a surname of their own, and one of a dozen given names and a dozen patronymics."""
+    given, patronymics = ([n.split() for n in names.split(",")] for names in (_GIVEN, _PATRONYMICS))
+    for latin, russian in surnames:
+        first, second = given[rng.integers(12)], patronymics[rng.integers(12)]
+        yield f"{first[0]} {second[0]} {latin.title()}", f"{russian.title()} {first[1]} {second[1]}"
+
+
+def among_namesakes(job, listed, absent):
+    """Half of the 1,000 people who are listed are looked for, and 500 who are not."""
+    people = list(people_who_are_namesakes(listed + absent, np.random.default_rng(0)))
+    queries, candidates = people[:500] + people[1000:], [name for _, name in people[:1000]]
+    matches = pair.match("en-ru", [name for name, _ in queries], candidates)
+    found = [m.probability > 0.5 and m.candidate_index == m.query_index for m in matches[:500]]
+    wrong = [m.probability > 0.5 for m in matches[500:]]
+    return Row(job, f"{np.mean(found):.1%}", f"{np.mean(wrong):.1%}")
+
+
+def namesakes(places):
+    folder, rng = places.data / "names", np.random.default_rng(0)
+    test = pairs(folder / "en-ru/test.tsv")
+    others = sorted(set(lines(folder / "en-ru/candidates.txt")) - {target for _, target in test})
+    unasked = [("", name) for name in rng.permutation(others)[:500]]
+    yield among_namesakes(
+        "Namesakes with test tokens for surnames", test[:500] + unasked, test[500:]
+    )
+    tokens = {target: source for source, target in pairs(folder / "en-ru/train-large.tsv")}
+    russian = [(tokens[name], name) for name in tokens if name.endswith(("ов", "ев", "ин"))]
+    drawn = [russian[i] for i in rng.permutation(len(russian))[:1500]]
+    job = "Namesakes with surnames in -ов, -ев and -ин, from training"
+    yield among_namesakes(job, drawn[:1000], drawn[1000:])
+
+    for name in "en-ru", "en-he", "en-ko", "en-zh":
+        split = [
+            own for s, _ in pairs(folder / name / "people-test.tsv") if len(own := s.split()) > 1
+        ]
+        changed = [
+            " ".join([*own[:-1], other[-1]])
+            for own, other in zip(split, split[1:] + split[:1], strict=True)
+            if own[-1] != other[-1]
+        ]
+        matches = pair.match(name, changed, lines(folder / name / "people-candidates.txt"))
+        wrong = np.mean([m.probability > 0.5 for m in matches])
+        yield Row(f"Full names with the last word from another, {name}", "", f"{wrong:.1%}")

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -215,8 +216,10 @@ def test_a_shorter_length_and_a_smaller_model_fit_the_limits(monkeypatch):
 
 
 def test_a_process_that_does_not_settle_is_measured_over_a_block():
-    slow = seqdiv.hmm([[1 - 1e-7, 1e-7], [1e-7, 1 - 1e-7]], [[0.5, 0.5], [0.5, 0.5]])
-    coins = seqdiv.hmm(np.eye(2), [[0.5, 0.5], [0.5, 0.5]])
+    slow = seqdiv.hmm([[1 - 1e-7, 1e-7], [1e-7, 1 - 1e-7]], [COIN, COIN], initial=[1, 0])
+    coins = SimpleNamespace(
+        symbols="01", next_probabilities=lambda prefixes: [COIN] * len(prefixes)
+    )
     with pytest.raises(SeqdivError, match="measure its first symbols with --length"):
         seqdiv.cross_entropy(slow, coins, estimate=True, samples=4)
     block = seqdiv.cross_entropy(slow, coins, length=9, estimate=True, samples=4)

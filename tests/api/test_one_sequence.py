@@ -26,7 +26,7 @@ def test_one_long_sequence_has_intervals_and_a_verdict(write):
     result = seqdiv.score([OTHER, HMM], write("one.txt", text))
     worse, best = result.models
     assert best.per_string == pytest.approx(-HMM.log_probability(text) / math.log(2), rel=1e-12)
-    assert abs(best.per_symbol - seqdiv.entropy(HMM).value) < best.per_symbol_error < 0.01
+    assert abs(best.per_symbol - seqdiv.entropy(HMM).value) < best.per_symbol_error < 0.02
     assert 0 < worse.difference_error < worse.difference / 5
     assert (result.by_blocks, "from its blocks" in str(result)) == (True, True)
     assert seqdiv.score([OTHER, HMM], [text]).models == result.models

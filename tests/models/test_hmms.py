@@ -80,12 +80,14 @@ def test_measures_are_those_of_its_arcs(seed):
         assert abs(strings.count(string) - 20_000 * prob) < 1 + 4.5 * np.sqrt(20_000 * prob)
 
 
-def test_a_symbol_stands_for_the_stop():
+def test_a_symbol_stands_for_the_stop(tmp_path):
     peer = pytest.importorskip("hmmlearn.hmm").CategoricalHMM(3, n_features=3)
     peer.startprob_ = np.array([0.6, 0.4, 0])
     peer.transmat_ = np.array([[0.5, 0.3, 0.2], [0.1, 0.6, 0.3], [0, 0, 1]])
     peer.emissionprob_ = np.array([[0.7, 0.2, 0.1], [0.1, 0.9, 0], [0, 0, 1]])
     truth = peer.score([[0], [1], [1], [2]])
+    seqdiv.save(peer, tmp_path / "m.json")
+    assert seqdiv.load(tmp_path / "m.json").log_probability("0112") == pytest.approx(truth)
     peer.transmat_[2] = 0  # as training leaves a state that nothing follows
     model = seqdiv.as_model(peer, stop=2)
     assert (model.symbols, model.is_process) == (("0", "1"), False)

@@ -213,6 +213,27 @@ def test_q_starts_in_the_state_that_the_start_of_p_leaves_it_in():
     assert abs(result.value - seqdiv.kl(p, q).value) <= result.error < 1e-3
 
 
+@pytest.mark.parametrize("switch", [1e-3, 1e-6])
+@pytest.mark.parametrize("moves", [np.eye(2), np.eye(2)[::-1]])
+def test_a_q_that_never_forgets_its_class_or_its_phase(switch, moves):
+    p = seqdiv.markov_chain((1 - 2 * switch) * moves + switch)
+    q = seqdiv.hmm(moves, [[0.9, 0.1], [0.1, 0.9]], initial=[0.5, 0.5])
+    result = seqdiv.cross_entropy(p, q, estimate=True, samples=100)
+    assert abs(result.value + math.log2(0.9 * 0.1) / 2) <= result.error < 1.5
+
+
+def test_two_rare_events_in_one_string():
+    rare = "'a' {0} [0.8999] | 'b' {1} [0.0001] | [0.1]"
+    p = seqdiv.parse("S -> " + rare.format("S", "S"))
+    q = seqdiv.parse(
+        f"S -> {rare.format('S', 'T')}\nT -> {rare.format('T', 'U')}\n"
+        "U -> 'a' U [0.01] | 'b' U [0.01] | [0.98]"
+    )
+    results = [seqdiv.cross_entropy(p, q, estimate=True, samples=2000, seed=s) for s in range(40)]
+    truth = seqdiv.cross_entropy(p, q).value
+    assert sum(abs(result.value - truth) <= result.error for result in results) >= 36
+
+
 def test_a_rate_against_a_users_model():
     result = seqdiv.kl(CHAINS[0], Markov(), samples=6)
     assert abs(result.value - seqdiv.kl(*CHAINS).value) <= result.error < 0.01

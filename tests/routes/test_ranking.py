@@ -60,6 +60,19 @@ def test_other_measures_rank_too(measure):
     assert (worse.rank, best.rank, worse.difference) == (2, 1, pytest.approx(alone[0] - alone[1]))
 
 
+def test_a_ranking_of_bounds_prints(examples, monkeypatch):
+    monkeypatch.setattr("seqdiv.routes.jensen_shannon._BUDGET", 5e7)
+    target = seqdiv.load(examples / "target.pcfg")
+    result = seqdiv.js(target, [examples / "learned.pcfg", target], samples=50)
+    assert type(result.models[0].value) is float
+    assert "the middle of its bounds" in str(result)
+
+
+def test_a_list_of_numbers_in_any_form_is_one_distribution():
+    for q in ["0.3", "7e-1"], [np.array(0.3), np.array(0.7)], (np.float32(0.3), 0.7):
+        assert seqdiv.kl([0.5, 0.5], q).value == pytest.approx(0.1257693835)
+
+
 def test_a_shared_vocabulary_is_that_of_all_the_models():
     p, qs = {"a": 0.4, "b": 0.4, "c": 0.2}, [{"a": 0.5, "b": 0.5}, {"a": 0.1, "b": 0.1, "c": 0.8}]
     values = [model.value for model in seqdiv.kl(p, qs, vocabulary="shared").models]

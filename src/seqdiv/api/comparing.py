@@ -38,7 +38,7 @@ def measured(question: Question, options: Options) -> Measure:
 
 
 def ranking(question: Question, qs: Sequence[Model], options: Options) -> Ranking:
-    unit, names = unit_of(options.base), [q.name or f"model {i}" for i, q in enumerate(qs, 1)]
+    unit, names = unit_of(options.base), _names(qs)
     entries, models = _entries(question, qs, options), []
     for name, entry, (rank, gap) in zip(names, entries, ranked(entries), strict=True):
         result = converted(entry.result, unit)
@@ -59,6 +59,15 @@ def ranking(question: Question, qs: Sequence[Model], options: Options) -> Rankin
         models=tuple(models),
         inputs=(*described(question.p), *inputs),
     )
+
+
+def _names(models: Sequence[Model]) -> list[str]:
+    """Different models of one name are numbered. A model that is given twice keeps its name."""
+    names = []
+    for i, model in enumerate(models, 1):
+        is_shared = any(other is not model and other.name == model.name for other in models)
+        names.append(f"{model.name or 'model'} {i}" if is_shared or not model.name else model.name)
+    return names
 
 
 def _entries(question: Question, qs: Sequence[Model], options: Options) -> list[Entry]:

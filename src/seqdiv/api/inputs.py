@@ -1,5 +1,6 @@
 """What the public functions accept as a model."""
 
+import re
 from collections.abc import Iterable
 from numbers import Number
 from typing import Any, TypeAlias
@@ -24,9 +25,13 @@ def any_model(value: ModelLike) -> Model:
 
 def are_several(value: object) -> bool:
     """Whether it is a list of models. A list of numbers is one distribution."""
-    if not isinstance(value, list | tuple):
-        return False
-    return bool(value) and not any(isinstance(item, Number) for item in value)
+    return isinstance(value, list | tuple) and bool(value) and not any(map(_is_number, value))
+
+
+def _is_number(item: Any) -> bool:
+    if isinstance(item, str):
+        return re.fullmatch(r"\s*[-+]?[\d.]+([eE][-+]?\d+)?\s*", item) is not None
+    return isinstance(item, Number) or getattr(item, "ndim", None) == 0
 
 
 def string_model(value: ModelLike) -> Model:

@@ -59,8 +59,7 @@ def _split(model: Model, text: str) -> list[str]:
     tokens = alphabet.tokens_for(text + "\n", [])
     if tokens == "tabs":
         return text.split("\t") if text else []
-    has_gaps = spacing is None and " " not in model.symbols and len(text.split()) > 1
-    if tokens == "words" or has_gaps:
+    if tokens == "words" or (spacing is None and not set(text.strip()) <= set(model.symbols)):
         return text.split()
     if spacing is None:
         return list(text if " " in model.symbols else text.strip())

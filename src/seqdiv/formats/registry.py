@@ -182,6 +182,7 @@ def parse(text: str, *, normalize: bool = False) -> Automaton:
 
 def save(model: Loaded, path: PathLike, *, format: str | None = None) -> None:
     """Write a model as "json", "grammar" or "openfst"; by default, as its extension says."""
+    model = hmmlearn.from_object(model) if hmmlearn.is_hmm(model) else model
     writable = {name: row for name, row in FORMATS.items() if hasattr(row.module, "write")}
     with blaming(os.fspath(path)):
         suffix = suffix_of(path) or (".json" if is_stream(path) else "")

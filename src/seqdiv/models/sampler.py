@@ -14,9 +14,10 @@ from seqdiv.runtime.jit import allocating_kernel, inlined, kernel
 
 
 class Detours(NamedTuple):
-    """Walk i takes its arc number step[i] by other probabilities, over the arcs that are listed."""
+    """Some walks may take each arc by other probabilities, over the arcs that are listed."""
 
-    step: Ints
+    boldness: Floats  # of each walk, which multiplies the chance
+    chance: Floats  # at each step; there is none past the last
     cumulative: Floats  # of those probabilities, within each state
 
 
@@ -47,7 +48,7 @@ class Sampler:
         detours: Detours | None = None,
     ) -> Walks:
         count, cut = len(starts), limits.STRING_LENGTH + 1
-        detours = detours or Detours(np.full(count, -1), self.cumulative)
+        detours = detours or Detours(np.zeros(count), np.empty(0), self.cumulative)
         first, starts = np.zeros(count + 1, np.int64), starts.astype(np.int32)
         most = self.stride * (cut if length is None else length), self.stride * cut
         arcs, drawn = _walk(self.machine, self.cumulative, starts, detours, rng, *most, first)
@@ -126,8 +127,10 @@ def _walk(
     for i in range(len(starts)):
         state = np.int64(starts[i])
         while at - first[i] < length:
-            lo, hi = m.first[state], m.first[state + 1]
-            if at - first[i] == detours.step[i] and hi > lo and detours.cumulative[hi - 1] > 0:
+            lo, hi, step = m.first[state], m.first[state + 1], at - first[i]
+            may_turn = step < len(detours.chance) and hi > lo and detours.cumulative[hi - 1] > 0
+            turning = detours.boldness[i] * detours.chance[step] if may_turn else 0.0
+            if turning > 0 and rng.random() < turning:
                 chance = rng.random() * detours.cumulative[hi - 1]
                 arc = _first_above(detours.cumulative, lo, hi, chance)
             else:

@@ -1,7 +1,7 @@
 """The interval of one long sequence, from the means of its blocks.
 
 Its symbols depend on each other, but long blocks hardly do. Whether they are long enough shows in
-blocks a quarter as long: if neighbours among those are correlated, fewer and longer ones are taken.
+shorter pieces: if neighbours among those are correlated, fewer and longer blocks are taken.
 """
 
 import math
@@ -17,11 +17,10 @@ from seqdiv.results.units import Unit
 from seqdiv.runtime.arrays import Floats
 
 #: A sequence is scored in this many pieces, and needs at least this many events.
-PIECES, FEWEST_EVENTS = 128, 256
-#: The blocks that are tried, each with the most correlation that their quarters may show. That is
-#: nearly three times what chance gives.
-_BLOCKS = {32: 0.25, 8: 0.45}
-_QUARTERS = 4
+PIECES, FEWEST_EVENTS = 32, 256
+#: The blocks that are tried, each with the most correlation that the pieces may show. A slow drift
+#: shows little, so even what chance gives one time in six is taken as a sign of one.
+_BLOCKS = {8: 0.15, 4: 0.45}
 
 _DRIFTS = (
     "the sequence changes too slowly for its length, so its blocks give no interval; "
@@ -56,8 +55,7 @@ def _error_of_total(losses: Floats, sizes: Floats, unseen: float) -> float:
     if np.abs(residuals).sum() <= unseen:  # the blocks are all but equal
         return unseen
     for blocks, most in _BLOCKS.items():
-        quarters = residuals.reshape(blocks * _QUARTERS, -1).sum(axis=1)
-        if quarters[1:] @ quarters[:-1] <= most * (quarters @ quarters):
+        if residuals[1:] @ residuals[:-1] <= most * (residuals @ residuals):
             of_one = Spread.of(residuals.reshape(blocks, -1).sum(axis=1)).average()[1]
             return math.hypot(blocks * of_one, unseen)
     return math.inf

@@ -70,4 +70,4 @@ def _verdict(model: Ranked) -> str:
         return "infinite" if math.isinf(gap) else ""
     if model.difference_method == "exact":
         return f"{standing_digits(gap, error)} (exact)"
-    return interval(gap, error) + " (could be chance)" * (abs(gap) <= error)
+    return interval(gap, error) + (" (could be chance)" if abs(gap) <= error else "")

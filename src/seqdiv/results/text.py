@@ -28,7 +28,7 @@ def interval(value: float, error: float) -> str:
     if not math.isfinite(value):
         return f"{value:.6g}"
     if not math.isfinite(error):
-        return f"{value:.6g} (too few for an interval)"
+        return f"{value:.6g} (too little data for an interval)"
     places = _places(error) if error else 6
     if places > _MOST_PLACES:
         digits = places + 1 + math.floor(math.log10(max(abs(value), error)))

@@ -118,8 +118,11 @@ def sampled_result(
 
 
 def _with_figure(blank: Measure, figure: Bounded, bounds: Bounds | None) -> Measure:
-    result = replace(blank, value=figure.value, error=figure.error)
+    value, error = map(float, figure)
+    result = replace(blank, value=value, error=error)
     if blank.per_symbol is not None:
         steps = blank.length or 1 + (blank.mean_length or 0)
-        result = replace(result, per_symbol=figure.value / steps)
-    return result if bounds is None else replace(result, lower=bounds.lower, upper=bounds.upper)
+        result = replace(result, per_symbol=value / steps)
+    if bounds is None:
+        return result
+    return replace(result, lower=float(bounds.lower), upper=float(bounds.upper))

@@ -34,6 +34,8 @@ from seqdiv.solver.bounded import Bounded
 _LOG_2 = math.log(2)
 #: The work of listing, in about nanoseconds: in all, and for each length, prefix and event.
 _BUDGET, _PER_LENGTH, _PER_PREFIX, _PER_EVENT = 2e9, 3e5, 200.0, 60.0
+#: The most work for one length, which limits the memory too.
+_WORK_AT_ONCE = 1.5e8
 #: A model that is not a machine may be slow, and is asked about this many prefixes at most.
 _PLAIN_PREFIXES = 5_000
 #: Listing ends when the prefixes still open can add this share of the value, or so little at all.
@@ -132,7 +134,7 @@ def _listed(question: Question) -> Bounds:
         value = lower + terms.sum()
         is_over = gaps.sum() <= _SHARP * value + _NEGLIGIBLE or doubt > _HOPELESS * value
         room -= _PER_LENGTH / price
-        kept = _widest(gaps, 0 if is_over else int(room / 2))
+        kept = _widest(gaps, 0 if is_over else int(min(room / 2, _WORK_AT_ONCE / price)))
         terms[kept] = gaps[kept] = 0.0
         lower, doubt, room = lower + terms.sum(), doubt + gaps.sum(), room - len(kept)
         if not kept.size:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from seqdiv.errors import ConvergenceError, LimitError
 from seqdiv.results.measure import Measure, Method
 from seqdiv.routes.bounds.cross import exact_cross_entropy
 from seqdiv.routes.estimates.route import difference
@@ -53,9 +54,12 @@ def _gap(entry: Entry, best: Entry) -> Gap:
         our_cost, their_cost = exact_cross_entropy(question), exact_cross_entropy(best.question)
         if our_cost is not None and their_cost is not None:
             return _between(our_cost, their_cost)
-    if ours.samples in (0, None) and theirs.samples in (0, None):  # both are as good as exact
+    try:
+        paired = Gap(*difference(question, best.question.q), "estimate")
+    except (ConvergenceError, LimitError):
         return unpaired
-    return Gap(*difference(question, best.question.q), "estimate")
+    has_only_bounds = not (ours.samples or theirs.samples)
+    return unpaired if has_only_bounds and unpaired.error < paired.error else paired
 
 
 def _between(a: Measure, b: Measure) -> Gap:

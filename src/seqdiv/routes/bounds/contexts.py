@@ -111,7 +111,8 @@ class ContextTree:
             self.trees = _by_class(states.visits, hidden.graph.components.label)
         self.trees = list(map(without_faint, self.trees))
         self._passes: list[Pass] = []
-        self._threshold, self._work = math.inf, 0.0  # of the next pass, and of the last
+        self._threshold, self._fall = math.inf, GROWTH  # of the next pass
+        self._work = 0.0  # of the last
 
     @staticmethod
     def fits(hidden: Hidden) -> bool:
@@ -152,7 +153,7 @@ class ContextTree:
         if len(self._passes) > 2 and work > self._work:
             exponent = math.log(work / self._work) / math.log(self._fall)
             fall = math.exp(min(math.log(GROWTH) / exponent, math.log(_MOST_FALL)))
-        self._fall: float = min(max(fall, _LEAST_FALL), _MOST_FALL)
+        self._fall = min(max(fall, _LEAST_FALL), _MOST_FALL)
         self._threshold, self._work = widest / self._fall, work
 
     def _stack(self) -> _Stack:

@@ -53,14 +53,14 @@ def to_ambiguous(question: Question, p: Automaton, q: Automaton) -> Bounds:
         )
         if not p.is_process and is_unambiguous(q) and (exact := cross_entropy_to_paths(p, q)):
             return exact
-        with np.errstate(divide="ignore"):
-            least, most = (pairs.total_of(-np.log(prob)) for prob in (found.most, found.least))
+        with np.errstate(divide="ignore"):  # the greatest probability is the least cost
+            low, high = pairs.total_of(-np.log(found.most)), pairs.total_of(-np.log(found.least))
         length = pairs.mean_length()
     except (LimitError, ConvergenceError):
         return Bounds()
-    steps = 1.0 if length is None else question.length or length.value + length.error + 1
-    path = steps * q.hidden.worst_cost
+    steps, by_one_path = 1.0, q.hidden.worst_cost  # for a rate
     if length is not None:
-        path -= math.log(q.hidden.machine.start_prob.min())
-    high = min(most.value + most.error, path)
-    return Bounds.of(least.value - least.error, high, _ROUNDING * (steps + high))
+        steps = length.value + length.error + (not p.is_process)  # with any stop
+        by_one_path = steps * q.hidden.worst_cost - math.log(q.hidden.machine.start_prob.min())
+    upper = min(high.value + high.error, by_one_path)
+    return Bounds.of(low.value - low.error, upper, _ROUNDING * (steps + upper))

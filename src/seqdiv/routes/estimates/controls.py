@@ -19,6 +19,8 @@ from seqdiv.runtime.jit import kernel
 
 #: A pilot sample can fit the coefficients of this many groups at most, and one for so many strings.
 _MOST_GROUPS, _STRINGS_PER_GROUP = 96, 12
+#: A smaller pilot fits only the weights.
+_FEWEST_TO_FIT = 20
 #: The ridge penalty, as if each control had been seen to move by 1 and have no effect. It keeps the
 #: coefficient of a state that the pilot all but missed near 0.
 _RIDGE = 1.0
@@ -55,7 +57,9 @@ class Controls(NamedTuple):
 
 
 def coefficients(values: Floats, controls: Floats) -> Floats:
-    """β, from a row of controls for each value."""
+    """β, from a row of controls for each value. The last control is the weight of its string."""
+    if len(values) < _FEWEST_TO_FIT:
+        return np.append(np.zeros(controls.shape[1] - 1), values.sum() / controls[:, -1].sum())
     centred = controls - controls.mean(axis=0)
     penalty = np.sqrt(_RIDGE) * np.eye(controls.shape[1])
     wanted = np.append(values - values.mean(), np.zeros(len(penalty)))

@@ -1,15 +1,22 @@
 """Estimates of a rate: the mean local term in a window, over many independent runs.
 
 Between automata, each run begins in the long run: P's state and the support of each Q's belief are
-drawn together from their stationary distribution. A rate does not depend on the weights within that
-support, so Q starts evenly over it, and P is told its own state. The beliefs then need a *burn-in*
-to forget this. To measure how far they have, each run is read again from other beliefs: P's
-stationary one, and Q's with nearly all its weight on one state. The difference is added to the
-error. For the entropy the two readings are Birch's bounds.
+drawn together from their stationary distribution. The beliefs themselves must be guessed, and need
+a *burn-in* to forget the guess. Some never do. So each run is read twice, to err in both
+directions:
+
+- P is told its own state, which understates its entropy. Q is committed to one state of its
+  support, among those that other runs have favoured, which overstates its cost.
+- P has its stationary belief, which overstates its entropy. Q is spread evenly, and can follow
+  whichever class or phase suits the run, which understates its cost.
+
+For the entropy these are Birch's bounds. The value is the mean of the two readings, and half their
+difference is added to the error.
 
 Any other model must be run from its own start, until the local terms no longer drift.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,10 +25,11 @@ import numpy as np
 
 from seqdiv import solver
 from seqdiv.errors import ConvergenceError, LimitError
+from seqdiv.models import beliefs
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.automaton.supports import Supports
 from seqdiv.models.beliefs import Beliefs
-from seqdiv.models.hidden import Hidden
+from seqdiv.models.hidden import FAINT, Hidden
 from seqdiv.models.machine import Machine, events_of
 from seqdiv.models.protocols import Model
 from seqdiv.results.moments import Moments
@@ -29,7 +37,7 @@ from seqdiv.routes.estimates.design import Design
 from seqdiv.routes.estimates.experiment import Known, Observed
 from seqdiv.routes.estimates.local import Terms
 from seqdiv.routes.estimates.sampling import BUDGET, TRIAL, observations
-from seqdiv.routes.estimates.sources import Source
+from seqdiv.routes.estimates.sources import Sample, Source
 from seqdiv.routes.pairing import pair_states
 from seqdiv.routes.question import Question
 from seqdiv.routes.sides import supports
@@ -44,19 +52,43 @@ _FIRST_BURN_IN, _GROWTH, _LONGEST = 32, 4, 131_072
 _WINDOWS_OF_BURN_IN = 8
 #: The runs that try a burn-in, and the most by default where a model is not an automaton.
 _TRIAL_RUNS, _PLAIN_RUNS = 64, 200
+#: The runs that tell which of Q's states to commit to.
+_FAVOURING_RUNS = 16
 #: A bias is negligible under this share of the value, or this many nats a symbol.
 _BIAS_SHARE, _BIAS_PER_SYMBOL = 1e-5, 1e-9
-#: Q's second reading leaves the other states at most this share of the weight of one.
-_TILT = 1e-3
 
 
-class _Ambiguous(NamedTuple):
+class _Q(NamedTuple):
     """A Q, and its support in each start."""
 
+    hidden: Hidden
+    events: Ints  # its own, for those of P
     members: Beliefs
     support: Ints
-    tilt: float
-    has_several_classes: bool
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return self.members.count < len(self.members.state)
+
+    def evenly(self, sample: Sample) -> Beliefs:
+        return self.members.rows(self.support[sample.origins])
+
+    def favour(self, sample: Sample, length: int) -> Floats:
+        """The logarithm of each state's weight, at the end of these runs together."""
+        strings = sample.strings.renamed(self.events)
+        ends = beliefs.along(self.hidden, strings, self.evenly(sample), skip=length)
+        weights = sum_by(ends.state, np.maximum(ends.weight, 0), self.hidden.machine.size)
+        return np.log(weights + FAINT)
+
+    def committed(
+        self, sample: Sample, favour: Floats, length: int, rng: np.random.Generator
+    ) -> Beliefs:
+        """The other states are so faint that they count only if the chosen one cannot go on."""
+        first, state, _ = self.evenly(sample)
+        drawn = favour[state] + rng.gumbel(size=len(state))  # the largest is a draw by the favour
+        is_chosen = drawn == np.maximum.reduceat(drawn, first[:-1])[row_of(first)]
+        log_faint = math.log(FAINT) - length * self.hidden.worst_cost
+        return Beliefs(first, state, np.where(is_chosen, 1.0, log_faint))
 
 
 @dataclass(frozen=True)
@@ -67,30 +99,29 @@ class Stationary:
     source: Source
     states: Ints  # of P, in each of the source's starts
     classes: tuple[Beliefs, Ints] | None  # the stationary belief of each, and each state's class
-    theirs: tuple[_Ambiguous, ...]
+    theirs: tuple[_Q, ...]
+    favours: tuple[Floats, ...]  # of each of those
     burn_in: int
     window: int
     known: Known
 
-    @property
-    def must_forget(self) -> bool:
-        is_mixed = (q.members.count < len(q.members.state) for q in self.theirs)
-        return self.classes is not None or any(is_mixed)
-
     def observe(self, draws: Draws) -> Observed:
-        rng = draws.rng()
-        sample = self.source.draw(draws.strings, rng, self.burn_in + self.window - 1)
+        rng, length = draws.rng(), self.burn_in + self.window
+        sample = self.source.draw(draws.strings, rng, length - 1)
         states = self.states[sample.origins]
-        evenly = [q.members.rows(q.support[sample.origins]) for q in self.theirs]
+        both = zip(self.theirs, self.favours, strict=True)
         ours = Beliefs.certain(states)
-        seen = self.terms.along(sample, [ours, *evenly], self.burn_in)
-        if not self.must_forget:
+        committed = [q.committed(sample, favour, length, rng) for q, favour in both]
+        seen = self.terms.along(sample, [ours, *committed], self.burn_in)
+        if not self.burn_in:  # there is nothing to forget
             return seen
         if self.classes is not None:
             ours = self.classes[0].rows(self.classes[1][states])
-        tilted = [_tilted(b, q.tilt, rng) for b, q in zip(evenly, self.theirs, strict=True)]
-        again = self.terms.along(sample, [ours, *tilted], self.burn_in)
-        return seen._replace(bias=np.abs(again.value - seen.value))
+        evenly = [q.evenly(sample) for q in self.theirs]
+        again = self.terms.along(sample, [ours, *evenly], self.burn_in)
+        return seen._replace(
+            value=(seen.value + again.value) / 2, bias=np.abs(again.value - seen.value) / 2
+        )
 
 
 class FromTheStart(NamedTuple):
@@ -128,7 +159,7 @@ def settled(question: Question, design: Design) -> Stationary | FromTheStart:
 
 def _starts(
     question: Question, models: Sequence[Model]
-) -> tuple[Automaton, Ints, Floats, tuple[_Ambiguous, ...]] | None:
+) -> tuple[Automaton, Ints, Floats, tuple[_Q, ...]] | None:
     """P, and the starts: its state, their probability and each Q's support, in the long run."""
     automata = [model for model in models if isinstance(model, Automaton)]
     if len(automata) < len(models):
@@ -150,7 +181,7 @@ def _starts(
     shares = solver.long_run(joint.graph(), joint.initial)
     kept = np.flatnonzero((shares > 0) & (nodes[0] < p.hidden.machine.size))
     theirs = tuple(
-        _ambiguous(q.hidden, known[1], support[kept])
+        _Q(q.hidden, events_of(p.symbols, q.symbols), known[1], support[kept])
         for q, known, support in zip(others, filter(None, found), nodes[1:], strict=True)
     )
     return p, nodes[0][kept], shares[kept] / shares[kept].sum(), theirs
@@ -161,24 +192,6 @@ def _supports(question: Question, q: Automaton) -> tuple[Machine, Beliefs] | Non
         return q.machine, Beliefs.certain(np.arange(q.machine.size))
     found: Supports | None = supports(question, q)
     return None if found is None else (found.machine, found.members)
-
-
-def _ambiguous(q: Hidden, members: Beliefs, support: Ints) -> _Ambiguous:
-    """Within a class of states, one arc can tilt a belief by as much as its probability."""
-    label, source = q.graph.components.label, row_of(q.graph.first)
-    is_inner = label[source] == label[q.graph.target]
-    tilt = q.graph.weight.min(where=is_inner, initial=_TILT)
-    lasting = members.rows(np.unique(support))
-    in_a_class = np.isin(label[lasting.state], label[source[is_inner]])
-    pairs = np.array([row_of(lasting.first), label[lasting.state]])[:, in_a_class]
-    classes_in_each = np.bincount(np.unique(pairs, axis=1)[0])
-    return _Ambiguous(members, support, float(tilt), bool((classes_in_each > 1).any()))
-
-
-def _tilted(even: Beliefs, tilt: float, rng: np.random.Generator) -> Beliefs:
-    row, prob = row_of(even.first), np.full(len(even.state), tilt)
-    prob[rng.integers(even.first[:-1], even.first[1:])] = 1.0
-    return Beliefs.of(even.first, even.state, prob / sum_by(row, prob, even.count)[row])
 
 
 def _classes(p: Automaton, states: Ints, prob: Floats) -> tuple[Beliefs, Ints] | None:
@@ -204,7 +217,7 @@ def _without_bias(
     p: Automaton,
     states: Ints,
     prob: Floats,
-    theirs: tuple[_Ambiguous, ...],
+    theirs: tuple[_Q, ...],
 ) -> Stationary:
     classes = _classes(p, states, prob)
     least_window = int(np.clip(_WINDOW_WORK / design.work_per_step, _LEAST_WINDOW, _WINDOW))
@@ -214,31 +227,26 @@ def _without_bias(
         window = max(least_window, burn_in // _WINDOWS_OF_BURN_IN)
         work = 2 * (design.work_to_follow * burn_in + design.work_per_step * window)
         terms, known = design.for_window(window, work)
-        return Stationary(terms, source, states, classes, theirs, burn_in, window, known)
+        others = source.draw(_FAVOURING_RUNS, np.random.default_rng([question.seed, 0]), burn_in)
+        favours = tuple(q.favour(others, burn_in) for q in theirs)
+        return Stationary(terms, source, states, classes, theirs, favours, burn_in, window, known)
 
-    if not (runs := planned(0)).must_forget:
-        return runs
-    # Q can favour another class whenever P changes its ways, and then no belief shows the rate.
-    must_mix = any(q.has_several_classes for q in theirs)
-    mixed = np.random.default_rng(0).exponential(size=p.hidden.machine.size) ** 3
+    if classes is None and not any(q.is_ambiguous for q in theirs):
+        return planned(0)
     for burn_in in _lengths(_FIRST_BURN_IN):
-        if must_mix and not _has_mixed(p.hidden, mixed / mixed.sum(), burn_in):
-            continue
-        must_mix, runs = False, planned(burn_in)
+        runs = planned(burn_in)
         trial = observations(question, runs, _TRIAL_RUNS, TRIAL)
         bias, size = (float(np.mean(trial.weight * abs(x))) for x in (trial.bias, trial.value))
         is_costly = _GROWTH * _TRIAL_RUNS * runs.known.work > BUDGET / 2
         if is_costly or bias <= _BIAS_SHARE * size + _BIAS_PER_SYMBOL * runs.window:
             break
-    if must_mix:
-        raise _unsettled()
     return runs
 
 
 def _without_drift(question: Question, design: Design) -> FromTheStart:
     hidden, source = design.models[0].hidden, design.source()
     for window in _lengths(_WINDOW):
-        if hidden is not None and not _has_mixed(hidden, hidden.machine.initial, window):
+        if hidden is not None and not _has_mixed(hidden, window):
             continue
         terms, known = design.for_window(window, 3 * window * design.work_per_step)
         runs = FromTheStart(terms, source, window, known._replace(most=_PLAIN_RUNS))
@@ -247,15 +255,12 @@ def _without_drift(question: Question, design: Design) -> FromTheStart:
         drift, noise = Moments.of(trial.weight * trial.value).average()
         if trial.escape is not None or abs(drift) <= 2 * noise + _BIAS_PER_SYMBOL * window:
             return runs
-    raise _unsettled()
-
-
-def _has_mixed(hidden: Hidden, start: Floats, steps: int) -> bool:
-    return solver.has_mixed(hidden.graph, start, solver.long_run(hidden.graph, start), steps)
-
-
-def _unsettled() -> ConvergenceError:
-    return ConvergenceError(
+    raise ConvergenceError(
         f"the process has not settled after {_LONGEST:,} symbols, so its rate cannot be "
         "estimated; measure its first symbols with --length"
     )
+
+
+def _has_mixed(hidden: Hidden, steps: int) -> bool:
+    graph, start = hidden.graph, hidden.machine.initial
+    return solver.has_mixed(graph, start, solver.long_run(graph, start), steps)

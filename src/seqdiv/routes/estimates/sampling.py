@@ -47,6 +47,7 @@ _ROUNDING = 64 * EPS
 TRIAL, _PILOT, _FIRST = 1, 2, 3
 
 _MISSED = "The interval is wide because the sample missed states that are rare but weigh much."
+_UNSETTLED = "The interval is wide because beliefs about the hidden states depend on their start."
 _NO_VARIANCE = "Every sample gave the same figure, which proves nothing about rare strings."
 
 #: What a caller makes of a mean, by whose relative error the precision is judged.
@@ -58,8 +59,8 @@ class _Tally:
     residual: Spread
     raw: Spread  # of the values without their weights
     steps: Moments
-    bias: float  # this and the next three are weighted sums
-    missing: float
+    bias: Spread
+    missing: float  # this and the next two are weighted sums
     off: Floats  # each control less its mean
     off_squared: Floats
     escape: tuple[int, ...] | None
@@ -80,9 +81,10 @@ class _Tally:
 
 
 def pilot_size(question: Question, work: float) -> int:
+    affordable = int(_FIRST_SHARE * BUDGET / work)
     if question.samples is not None and question.precision is None:
-        return min(max(question.samples // 2, FEWEST), _FIRST_ROUND)
-    return int(np.clip(_FIRST_SHARE * BUDGET / work, FEWEST, _FIRST_ROUND))
+        return min(max(question.samples // 2, min(affordable, FEWEST), 1), _FIRST_ROUND)
+    return min(max(affordable, FEWEST // 4), _FIRST_ROUND)
 
 
 def observations(question: Question, experiment: Experiment, count: int, stage: int) -> Observed:
@@ -130,15 +132,16 @@ class Rounds:
         is_constant = tally.raw.most - tally.raw.least <= rounding
         rounding += known.error * float(np.abs(self.beta[:-1]) @ known.means)
         missed, unseen, doubt = self._missed(tally), 0.0, None
-        if missed > max(noise, rounding):
-            doubt = _MISSED
+        bias = sum(tally.bias.average())  # the most that it may be
+        if max(missed, bias) > max(noise, rounding, GOAL * abs(value)):
+            doubt = _MISSED if missed > bias else _UNSETTLED
         if known.is_bounded or is_constant:
             unseen = RULE_OF_THREE / count * known.worst_string
         if is_constant and not known.is_bounded:
             value, doubt = float(tally.raw.moments.mean[0]), _NO_VARIANCE
             if tally.rarest * count < RULE_OF_THREE:  # and nothing tells where that event leads
                 unseen = math.inf
-        error = math.hypot(noise, unseen) + missed + tally.bias / count + rounding
+        error = math.hypot(noise, unseen) + missed + bias + rounding
         missing = min(tally.missing / count, 1.0)
         return Estimate(Bounded(value, error), count, steps, doubt, missing, tally.escape)
 
@@ -181,9 +184,10 @@ def sizes(
 
 def _out_of_reach(question: Question, value: float, error: float, count: int) -> ConvergenceError:
     limit = "--samples" if question.samples else f"{limits.SAMPLED_SYMBOLS:,} sampled symbols"
+    reached = error / abs(value) if value else math.inf
     return ConvergenceError(
         f"a precision of {question.precision:g} is out of reach within {limit}: {count:,} samples "
-        f"give {value:.3g} ± {error:.2g} nats; ask for a larger --precision, or leave it out"
+        f"reach {reached:.2g}; ask for a larger --precision, or leave it out"
     )
 
 
@@ -208,7 +212,7 @@ def _tally(shared: tuple[Experiment, Floats], draws: Draws) -> _Tally:
         residual=Spread.of(seen.weight * seen.value - np.einsum("ik,k", off, beta)),
         raw=Spread.of(seen.value),
         steps=Moments.of(seen.weight * seen.steps),
-        bias=float((seen.weight * seen.bias).sum()),
+        bias=Spread.of(seen.weight * seen.bias),
         missing=float((seen.weight * seen.missing).sum()),
         off=off.sum(axis=0),
         off_squared=np.einsum("ik,ik->k", off, off),

@@ -1,14 +1,14 @@
 """Where the strings of an estimate come from.
 
 A sample of P alone never shows what follows an event of probability 1e-9. So some of a machine's
-walks take one *detour*: at the start, or at a random step, they choose evenly among the ways on,
-however rare. With f for those even chances, such walks are drawn with a probability G where
+walks take *detours*: at step t, with the chance b·ρ(t), they choose about evenly among the ways on,
+however rare. A share d(b) of the walks has the *boldness* b: most have none, some take about one
+detour, and some several. With f for the even chances, a walk is drawn with a probability G where
 
-    G/P = (1 − d) + d·(s·f(start)/P(start) + (1 − s)·(Σ π(t)·f(arc t)/P(arc t) + π(past the end))),
+    G/P = Σ d(b)·Π (1 − b·ρ(t) + b·ρ(t)·f(choice t)/P(choice t)),
 
-d is the share of walks with a detour, s the share of those that take it at the start, and π(t) the
-chance of step t. Each string gets the weight P/G, which is at most 1/(1 − d). So nothing is biased,
-and the variance can grow by no more than that.
+and the choice of its start counts as a step. Each string gets the weight P/G, which is at most
+1/d(0). So nothing is biased, and the variance can grow by no more than that.
 """
 
 from typing import NamedTuple, Protocol
@@ -22,8 +22,12 @@ from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.runtime.jit import kernel
 
-#: d, and s for a machine with several starts.
-_DETOURS, _AT_THE_START = 1 / 4, 1 / 4
+#: Each boldness, and its share of the walks.
+_SHARES = {0.0: 0.7, 0.25: 0.15, 1.0: 0.15}
+#: The sum of ρ over a block, and its value at the start and at most.
+_DETOURS, _MOST_CHANCE = 3.0, 1 / 2
+#: In a string that stops, ρ has halved after so many times its usual steps, and is 0 after so many.
+_HALVED, _HORIZON = 3, 30
 #: A detour is less likely to lead where strings are this many times the usual length,
 _LONG = 100
 #: and it does not lead where they have this many symbols.
@@ -65,7 +69,7 @@ class Detouring:
         m = sampler.machine
         self.sampler, self.typical_steps = sampler, typical_length + 1
         self.starts, self.start_prob = starts or (m.start, m.start_prob)
-        appeal = np.ones(m.size + 1)  # of each target, with EXIT last
+        appeal = np.append(np.ones(m.size), 0.0)  # of each target; nothing follows EXIT, the last
         if steps_left is not None:
             shorter = np.minimum(_LONG * self.typical_steps / steps_left, 1)
             appeal[:-1] = np.tile(np.sqrt(shorter) * (steps_left < _TOO_LONG), sampler.stride)
@@ -75,26 +79,31 @@ class Detouring:
         self.even_start = _favouring_the_rare(rows, self.start_prob, appeal[self.starts])
 
     def draw(self, count: int, rng: np.random.Generator, length: int | None) -> Sample:
-        sampler, kind = self.sampler, rng.random(count) / _DETOURS
-        at_start = _AT_THE_START if len(self.starts) > 1 else 0.0
+        sampler, boldness = self.sampler, rng.choice(list(_SHARES), count, p=list(_SHARES.values()))
         usual, even = (
             rng.choice(len(self.starts), count, p=p) for p in (self.start_prob, self.even_start)
         )
-        origins = np.where(kind < at_start, even, usual)
-        if length is None:  # the step is at least t with the chance h/(t + h), so any may be
-            h = sampler.stride * self.typical_steps / 2
-            step = (h / (1 - rng.random(count)) - h).clip(max=np.iinfo(np.int32).max)
-        else:
-            h, step = 0.0, rng.random(count) * sampler.stride * length
-        step = np.where((at_start <= kind) & (kind < 1), step.astype(np.int64), -1)
-        walks = sampler.walk(self.starts[origins], rng, length, Detours(step, self.cumulative))
-        on_the_way = np.empty(count)
-        _lifts(sampler.machine, self.even, self.cumulative, walks, h, on_the_way)
-        with np.errstate(over="ignore"):
-            lift = (1 - at_start) * on_the_way
-            lift += at_start * self.even_start[origins] / self.start_prob[origins]
-        weights = 1 / (1 - _DETOURS + _DETOURS * lift)
-        return Sample(sampler.strings(walks), weights, origins, sampler.states(walks))
+        origins = np.where(rng.random(count) < boldness * _MOST_CHANCE, even, usual)
+        detours = Detours(boldness, self._chances(length), self.cumulative)
+        walks = sampler.walk(self.starts[origins], rng, length, detours)
+        lifts = np.full(count, _SHARES[0])
+        for bold in filter(None, _SHARES):
+            at_start = bold * _MOST_CHANCE
+            with np.errstate(over="ignore"):
+                lift = 1 - at_start + at_start * self.even_start[origins] / self.start_prob[origins]
+                its_own = detours._replace(chance=bold * detours.chance)
+                _lift(sampler.machine, self.even, its_own, walks, length is None, lift)
+                lifts += _SHARES[bold] * lift
+        return Sample(sampler.strings(walks), 1 / lifts, origins, sampler.states(walks))
+
+    def _chances(self, length: int | None) -> Floats:
+        """ρ. In a string that stops it falls as 1/t², to leave a very long one in peace."""
+        if length is not None:
+            steps = self.sampler.stride * length
+            return np.full(steps, min(_DETOURS / max(steps, 1), _MOST_CHANCE))
+        usual = self.sampler.stride * min(self.typical_steps, _TOO_LONG / _HORIZON)
+        lateness = np.arange(int(_HORIZON * usual)) / (_HALVED * usual)
+        return min(1 / usual, _MOST_CHANCE) / (1 + lateness**2)
 
 
 def _favouring_the_rare(row: Ints, prob: Floats, appeal: Floats) -> Floats:
@@ -105,25 +114,18 @@ def _favouring_the_rare(row: Ints, prob: Floats, appeal: Floats) -> Floats:
 
 
 @kernel
-def _lifts(
-    m: Machine, even: Floats, cumulative: Floats, walks: Walks, h: float, out: Floats
+def _lift(
+    m: Machine, even: Floats, detours: Detours, walks: Walks, stops: bool, lift: Floats
 ) -> None:
-    """Σ π(t)·f(arc t)/P(arc t) + π(past the end), for each walk.
-
-    If h is 0 the walks have one length, and every step is as likely.
-    """
-    for i in range(len(out)):
+    """Multiply each walk's `lift` by 1 − ρ + ρ·f/P, for each of its steps and for its stop."""
+    for i in range(len(lift)):
         state, steps = np.int64(walks.starts[i]), walks.first[i + 1] - walks.first[i]
-        choices = steps + (h > 0)  # with that of the stop
-        out[i] = h / (choices + h) if choices else 1.0
-        for t in range(choices):
+        for t in range(min(steps + stops, len(detours.chance))):
             lo, hi = m.first[state], m.first[state + 1]
             arc = walks.arcs[walks.first[i] + t] if t < steps else lo
-            ratio = 0.0  # for an inherited arc
-            if lo == hi or cumulative[hi - 1] == 0:
-                ratio = 1.0  # there is no detour to take
-            elif lo <= arc < hi and (t < steps or m.event[arc] == STOP):
-                ratio = even[arc] / m.prob[arc]
-            out[i] += ratio * (h / ((t + h) * (t + h + 1)) if h > 0 else 1 / choices)
+            if lo < hi and detours.cumulative[hi - 1] > 0:  # or else there is no detour to take
+                is_listed = lo <= arc < hi and (t < steps or m.event[arc] == STOP)
+                ratio = even[arc] / m.prob[arc] if is_listed else 0.0
+                lift[i] *= 1 - detours.chance[t] + detours.chance[t] * ratio
             if t < steps:
                 state = np.int64(m.target[arc])

@@ -141,6 +141,24 @@ def test_unambiguous_automata_are_exact(monkeypatch):
         assert abs(result.value - by_prefixes(kind, *models, floor=1e-25)) <= result.error < 1e-11
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_any_automaton_to_an_unambiguous_one_is_exact(seed):
+    """Q guesses whether a b will end the first run of a's."""
+    rng = np.random.default_rng(seed)
+    rules = []
+    for state, onward in ("S", "AB"), ("A", "A"), ("B", "B"):
+        probs = iter(rng.dirichlet(np.ones(len(onward) + 1)))
+        rules += [(state, "a", target, next(probs)) for target in onward]
+        way_out = (None, None) if state == "B" else ("b", "T")
+        rules.append((state, *way_out, next(probs)))
+    rules += [("T", "a", "T", 0.3), ("T", "b", "T", 0.3), ("T", None, None, 0.4)]
+    q = Automaton.from_rules([*rules, ("R", None, None, 1)], {"S": 0.9, "R": 0.1})
+    p = ambiguous(rng, stop=0.8, hmm=seed % 2)
+    result = seqdiv.cross_entropy(p, q)
+    assert result.method == "exact"
+    assert result.value == pytest.approx(by_prefixes("cross_entropy", p, q, floor=1e-17), abs=1e-9)
+
+
 def test_an_hmm_to_an_unambiguous_automaton_is_exact():
     emits = [[1, 0, 0, 0], [0, 0.5, 0.5, 0], [0, 0, 0, 1], [1, 0, 0, 0]]
     moves = [[0.3, 0.3, 0, 0.4], [0, 0, 1, 0], [0, 0, 0, 0], [0.5, 0.5, 0, 0]]

@@ -6,6 +6,8 @@ two paths share their symbols, their first state and their last, then a string t
 for those two states, and the rates are equal.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import entr
 
@@ -14,7 +16,7 @@ from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.machine import STOP, UNKNOWN, Machine, events_of, search
 from seqdiv.routes.interval import Bounds
 from seqdiv.routes.states import States
-from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, sum_by
+from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, row_of, sum_by
 from seqdiv.runtime.jit import allocating_kernel
 from seqdiv.solver import EXIT, Graph
 from seqdiv.solver.bounded import total_from
@@ -24,6 +26,8 @@ from seqdiv.solver.pushing import pushed
 _SEARCHED_ARCS, _PAIRED_ARCS = 20_000_000, 2_000_000
 #: The roundings of one state's entropy, besides one for each arc.
 _TERM_ROUNDINGS = 8
+#: The pair (s, t) has the key s × (states of Q) + t. This key is before any, and chooses the first.
+_BEGINNING = -2
 
 
 def path_entropy(model: Automaton, states: States, is_rate: bool) -> Bounds:
@@ -54,7 +58,7 @@ def cross_entropy_to_paths(p: Automaton, q: Automaton) -> Bounds | None:
 
     The pairs of states make a graph with P's probabilities, in which Q's arcs branch. Only one
     branch of a string can end. Pushing the weights to where that is decided gives a chain that
-    follows P and the one path of Q (Cortes, Mohri, Rastogi and Riley use a semiring for this).
+    follows P and the one path of Q.
     """
     product = _product(p.hidden.unrolled, q.machine, events_of(p.symbols, q.symbols))
     if product is None:
@@ -79,38 +83,64 @@ def cross_entropy_to_paths(p: Automaton, q: Automaton) -> Bounds | None:
     return Bounds.around(total.value, total.error + steps * EPS)
 
 
-def _product(p: Machine, q: Machine, to_q: Ints) -> tuple[Ints, Ints, Floats, Floats] | None:
-    """The source, target and two probabilities of each arc. Node 0 chooses the first pair."""
-    silent, width = len(to_q), np.int64(q.size)
+class _Arcs(NamedTuple):
+    """Between pairs of states."""
+
+    source: Ints
+    target: Ints
+    p_prob: Floats
+    q_prob: Floats
+
+
+def _product(p: Machine, q: Machine, to_q: Ints) -> _Arcs | None:
+    """The arcs that can be reached, in the order of their sources. Node 0 is the beginning."""
     if len(p.start) * len(q.start) > _PAIRED_ARCS:
         return None
     left, right = (side.ravel() for side in np.indices((len(p.start), len(q.start))))
-    keys = p.start[left] * width + q.start[right]
-    parts = [(np.full(len(keys), -2), keys, p.start_prob[left], q.start_prob[right])]
-    known, frontier, arcs = set(keys.tolist()), keys, 0
-    events = np.int64(q.event.max()) + 2  # with one that Q never has
-    q_keys, to_q = q.source * events + q.event, np.append(to_q, UNKNOWN) % events
+    frontier = p.start[left] * np.int64(q.size) + q.start[right]
+    parts = [
+        _Arcs(np.full(len(left), _BEGINNING), frontier, p.start_prob[left], q.start_prob[right])
+    ]
+    known, room = set(frontier.tolist()), _PAIRED_ARCS
+    events = np.int64(q.event.max()) + 2  # the last is one that Q never has
+    to_q = np.append(np.where(to_q == UNKNOWN, events - 1, to_q), events - 1)
+    q_keys = q.source * events + q.event
     while len(frontier):
-        ours = entries(p.first, frontier // width)
-        source = np.repeat(frontier, np.diff(p.first)[frontier // width])
-        wanted = source % width * events + to_q[p.event[ours]]
-        lo, hi = np.searchsorted(q_keys, wanted), np.searchsorted(q_keys, wanted, side="right")
-        branches = np.where(p.event[ours] == silent, 1, hi - lo)
-        if (arcs := arcs + branches.sum()) > _PAIRED_ARCS:
+        arcs = _arcs_from(frontier, p, q, q_keys, events, to_q, room)
+        if arcs is None:
             return None
-        theirs = np.repeat(lo - offsets(branches)[:-1], branches) + np.arange(branches.sum())
-        source, ours = np.repeat(source, branches), np.repeat(ours, branches)
-        is_silent = p.event[ours] == silent
-        theirs[is_silent] = 0
-        onward = np.where(is_silent, source % width, q.target[theirs])
-        target = np.where(p.event[ours] == STOP, EXIT, p.target[ours] * width + onward)
-        parts.append((source, target, p.prob[ours], np.where(is_silent, 1.0, q.prob[theirs])))
-        frontier = np.array(sorted(set(target.tolist()) - known - {EXIT}), np.int64)
+        parts.append(arcs)
+        room -= len(arcs.source)
+        frontier = np.array(sorted(set(arcs.target.tolist()) - known - {EXIT}), np.int64)
         known.update(frontier.tolist())
     source, target, p_prob, q_prob = map(np.concatenate, zip(*parts, strict=True))
-    nodes, order = np.array([-2, *sorted(known)]), np.argsort(source, kind="stable")
+    nodes, order = np.array([_BEGINNING, *sorted(known)]), np.argsort(source, kind="stable")
     target = np.where(target == EXIT, EXIT, np.searchsorted(nodes, target)).astype(np.int32)
-    return np.searchsorted(nodes, source[order]), target[order], p_prob[order], q_prob[order]
+    return _Arcs(np.searchsorted(nodes, source[order]), target[order], p_prob[order], q_prob[order])
+
+
+def _arcs_from(
+    pairs: Ints, p: Machine, q: Machine, q_keys: Ints, events: np.int64, to_q: Ints, room: int
+) -> _Arcs | None:
+    """Each arc of P with each of Q for its event, unless they are more than there is room for.
+
+    `q_keys` has state × events + event for Q's arcs. P's last event is silent, and Q stays.
+    """
+    ours = entries(p.first, pairs // q.size)
+    source = np.repeat(pairs, np.diff(p.first)[pairs // q.size])
+    wanted = source % q.size * events + to_q[p.event[ours]]
+    lo, hi = np.searchsorted(q_keys, wanted), np.searchsorted(q_keys, wanted, side="right")
+    is_silent = p.event[ours] == len(to_q) - 1
+    lo[is_silent], hi[is_silent] = 0, 1  # any one arc, which is not used
+    if (hi - lo).sum() > room:
+        return None
+    first = offsets(hi - lo)
+    which = row_of(first)
+    theirs = lo[which] + np.arange(len(which)) - first[which]
+    source, ours, is_silent = source[which], ours[which], is_silent[which]
+    onward = np.where(is_silent, source % q.size, q.target[theirs])
+    target = np.where(p.event[ours] == STOP, EXIT, p.target[ours] * np.int64(q.size) + onward)
+    return _Arcs(source, target, p.prob[ours], np.where(is_silent, 1.0, q.prob[theirs]))
 
 
 def _entropies(first: Ints, prob: Floats) -> Floats:

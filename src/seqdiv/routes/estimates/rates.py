@@ -27,7 +27,6 @@ from seqdiv import solver
 from seqdiv.errors import ConvergenceError, LimitError
 from seqdiv.models import beliefs
 from seqdiv.models.automaton.model import Automaton
-from seqdiv.models.automaton.supports import Supports
 from seqdiv.models.beliefs import Beliefs
 from seqdiv.models.hidden import FAINT, Hidden
 from seqdiv.models.machine import Machine, events_of
@@ -167,22 +166,25 @@ def _starts(
     p, *others = automata
     joint = p.hidden.unrolled
     nodes: list[Ints] = [np.arange(joint.size)]  # each one's state of P, and support of each Q
-    found = [_supports(question, q) for q in others]
-    for q, known in zip(others, found, strict=True):
-        if known is None:
+    members = []
+    for q in others:
+        if (found := _supports(question, q)) is None:
             return None
-        pairs = pair_states(joint, known[0], events_of(p.symbols, q.symbols), kl=False)
+        pairs = pair_states(joint, found[0], events_of(p.symbols, q.symbols), kl=False)
         if pairs.missing.any():
             return None
+        # The pairs move as P does, so they are a machine that can be paired with the next Q.
         event = joint.event[entries(joint.first, pairs.left)]
         arcs = pairs.graph.first, event, pairs.graph.target, pairs.graph.weight
         joint = Machine.of(*arcs, pairs.starts, joint.start_prob)
         nodes = [*(each[pairs.left] for each in nodes), pairs.right]
+        members.append(found[1])
     shares = solver.long_run(joint.graph(), joint.initial)
-    kept = np.flatnonzero((shares > 0) & (nodes[0] < p.hidden.machine.size))
+    is_about_to_emit = nodes[0] < p.hidden.machine.size
+    kept = np.flatnonzero((shares > 0) & is_about_to_emit)
     theirs = tuple(
-        _Q(q.hidden, events_of(p.symbols, q.symbols), known[1], support[kept])
-        for q, known, support in zip(others, filter(None, found), nodes[1:], strict=True)
+        _Q(q.hidden, events_of(p.symbols, q.symbols), its_members, support[kept])
+        for q, its_members, support in zip(others, members, nodes[1:], strict=True)
     )
     return p, nodes[0][kept], shares[kept] / shares[kept].sum(), theirs
 
@@ -190,7 +192,7 @@ def _starts(
 def _supports(question: Question, q: Automaton) -> tuple[Machine, Beliefs] | None:
     if q.hidden.is_deterministic:
         return q.machine, Beliefs.certain(np.arange(q.machine.size))
-    found: Supports | None = supports(question, q)
+    found = supports(question, q)
     return None if found is None else (found.machine, found.members)
 
 

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from scipy.special import stdtrit
 
 from seqdiv import limits
 from seqdiv.errors import ConvergenceError
@@ -39,8 +40,10 @@ FEWEST, _FIRST_ROUND = 100, 10_000
 _FIRST_SHARE, _LEAST_GROWTH, _MOST_GROWTH = 1 / 8, 1.25, 16.0
 #: A chunk is cut by its work, and a symbol stands for this much.
 _WORK_PER_SYMBOL = 1000.0
-#: A control is short if it is this many standard errors below its mean.
-_FAR = 5.0
+#: A control is short if chance would put it so far below its mean this rarely.
+_BY_CHANCE = 3e-7
+#: No note explains an error of less than this many nats a step.
+_TRIFLING = 1e-9
 #: What the Forward algorithm and the logarithms round: a share of the value, and as much a step.
 _ROUNDING = 64 * EPS
 #: Stages of random numbers. Each round takes the next.
@@ -133,7 +136,7 @@ class Rounds:
         rounding += known.error * float(np.abs(self.beta[:-1]) @ known.means)
         missed, unseen, doubt = self._missed(tally), 0.0, None
         bias = sum(tally.bias.average())  # the most that it may be
-        if max(missed, bias) > max(noise, rounding, GOAL * abs(value)):
+        if max(missed, bias) > max(noise, GOAL * abs(value), _TRIFLING * steps):
             doubt = _MISSED if missed > bias else _UNSETTLED
         if known.is_bounded or is_constant:
             unseen = RULE_OF_THREE / count * known.worst_string
@@ -150,7 +153,7 @@ class Rounds:
         known, count = self.known, self.count
         off = tally.off / count
         noise = np.sqrt(np.maximum(tally.off_squared / count - off**2, 0.0) / (count - 1))
-        short = np.where(-off > _FAR * noise, -off, 0.0)
+        short = np.where(off < stdtrit(count - 1, _BY_CHANCE) * noise, -off, 0.0)
         visits = float(short[: known.groups].sum())
         return visits * known.worst_visit + float(np.abs(self.beta) @ short)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import entr
 
 from seqdiv.api.inputs import ModelLike, string_model
 from seqdiv.errors import SeqdivError, excerpt, warn
@@ -15,7 +14,7 @@ from seqdiv.models.protocols import Model
 from seqdiv.results.prediction import Prediction
 from seqdiv.results.text import spelled
 from seqdiv.results.units import Base, unit_of
-from seqdiv.runtime.arrays import Floats
+from seqdiv.runtime.arrays import Floats, entropy_terms
 
 
 def next(
@@ -45,7 +44,7 @@ def next(
         probabilities=tuple(probs[:top].tolist()),
         rest=0.0 if top is None else float(probs[top:].sum()),
         top=top,
-        entropy=float(entr(probs).sum()) * unit.per_nat,
+        entropy=float(entropy_terms(probs).sum()) * unit.per_nat,
         unit=unit.name,
         inputs=(loaded.described(),),
     )

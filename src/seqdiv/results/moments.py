@@ -13,6 +13,13 @@ _PHANTOMS = 4
 _ROUNDING = 64 * EPS
 
 
+def student(count: int, share: float) -> float:
+    """The quantile of Student's t for the mean of so many values."""
+    from scipy.special import stdtrit  # which is slow to import
+
+    return float(stdtrit(count - 1, share))
+
+
 @dataclass(frozen=True)
 class Moments:
     """Of independent pairs (x, y). Two merge without loss of precision (Chan's update)."""
@@ -59,12 +66,10 @@ class Moments:
         return float(ratio), self._half_width(slope @ self.scatter @ slope)
 
     def _half_width(self, scatter: float) -> float:
-        from scipy.special import stdtrit
-
         if self.count < 2:
             return math.inf
         variance = max(scatter, 0.0) / (self.count - 1) / self.count
-        return float(stdtrit(self.count - 1, 0.975)) * math.sqrt(variance)
+        return student(self.count, 0.975) * math.sqrt(variance)
 
 
 @dataclass(frozen=True)

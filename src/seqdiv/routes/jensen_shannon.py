@@ -13,7 +13,6 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import entr, expit
 
 from seqdiv.errors import SeqdivError
 from seqdiv.models.machine import STOP, UNKNOWN, events_of
@@ -27,7 +26,7 @@ from seqdiv.routes.estimates.sampling import Rounds, pilot_size, sizes
 from seqdiv.routes.estimates.sources import Source
 from seqdiv.routes.interval import Bounds, Estimate, blank_result, possible, sampled_result, within
 from seqdiv.routes.question import Declined, Question
-from seqdiv.runtime.arrays import EPS, Floats, Ints
+from seqdiv.runtime.arrays import EPS, Floats, Ints, entropy_terms
 from seqdiv.runtime.draws import Draws
 from seqdiv.solver.bounded import Bounded
 
@@ -86,7 +85,9 @@ def information(log_p: Floats, log_q: Floats) -> Floats:
     close = np.minimum(apart, 1.0)
     d = np.tanh(close / 2)
     near = d * close / 2 + np.log1p(-(d**2)) / 2
-    return np.where(apart < 1, near, _LOG_2 - entr(expit(apart)) - entr(expit(-apart)))
+    odds = np.exp(-apart)
+    far = _LOG_2 - entropy_terms(1 / (1 + odds)) - entropy_terms(odds / (1 + odds))
+    return np.where(apart < 1, near, far)
 
 
 @dataclass

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import singledispatch
 
 import numpy as np
-from scipy.special import entr
 
 from seqdiv import solver
 from seqdiv.errors import ConvergenceError
@@ -14,7 +13,7 @@ from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.protocols import Model
 from seqdiv.routes.inherited import local_terms
 from seqdiv.routes.question import Question
-from seqdiv.runtime.arrays import Floats, sum_by
+from seqdiv.runtime.arrays import Floats, entropy_terms, sum_by
 from seqdiv.solver import backoff as backoff_solver
 
 #: The visits of a back-off machine have no bracket. They are good to about this share.
@@ -49,7 +48,7 @@ def _states(model: Model, length: int | None) -> States | None:
 @_states.register
 def _of_automaton(model: Automaton, length: int | None) -> States:
     graph, start, emission = model.hidden.graph, model.hidden.machine.initial, model.hidden.emission
-    entropy = sum_by(emission.source, entr(emission.prob), graph.size)
+    entropy = sum_by(emission.source, entropy_terms(emission.prob), graph.size)
     if length is not None:
         return States(*solver.visits_within(graph, start, length), entropy)
     if model.is_process:

@@ -54,3 +54,9 @@ def entries(first: Ints, rows: Ints) -> Ints:
 def sum_by(group: Ints, values: Any, groups: int) -> Floats:
     """The sum of the values in each group."""
     return np.bincount(group, values, groups).astype(np.float64, copy=False)
+
+
+def entropy_terms(probs: Floats) -> Floats:
+    """−p·log p, which is 0 at 0. SciPy has this too, but takes a tenth of a small job to import."""
+    terms: Floats = -probs * np.log(probs, out=np.zeros_like(probs), where=probs > 0)
+    return terms

@@ -9,14 +9,23 @@ for those two states, and the rates are equal.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
 from seqdiv.errors import ConvergenceError
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.machine import STOP, UNKNOWN, Machine, events_of, search
 from seqdiv.routes.interval import Bounds
 from seqdiv.routes.states import States
-from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, row_of, sum_by
+from seqdiv.runtime.arrays import (
+    EPS,
+    Bools,
+    Floats,
+    Ints,
+    entries,
+    entropy_terms,
+    offsets,
+    row_of,
+    sum_by,
+)
 from seqdiv.runtime.jit import allocating_kernel
 from seqdiv.solver import EXIT, Graph
 from seqdiv.solver.bounded import total_from
@@ -147,7 +156,7 @@ def _entropies(first: Ints, prob: Floats) -> Floats:
     """That of each row. A probability near 1 has its logarithm from the others, lest it cancel."""
     is_most = prob > 0.75
     others = np.repeat(np.add.reduceat(np.where(is_most, 0.0, prob), first[:-1]), np.diff(first))
-    terms = entr(prob)
+    terms = entropy_terms(prob)
     terms[is_most] = -prob[is_most] * np.log1p(-others[is_most])
     return np.add.reduceat(terms, first[:-1])
 

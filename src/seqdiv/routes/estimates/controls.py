@@ -8,11 +8,13 @@ The columns of Z are the groups of states, the entropy of the next event summed 
 whatever else an experiment knows the mean of.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv.models.beliefs import Beliefs
+from seqdiv.results.moments import student
 from seqdiv.routes.states import States
 from seqdiv.runtime.arrays import Floats, Ints, sum_by
 from seqdiv.runtime.jit import kernel
@@ -21,6 +23,10 @@ from seqdiv.runtime.jit import kernel
 _MOST_GROUPS, _STRINGS_PER_GROUP = 96, 12
 #: A smaller pilot fits only the weights.
 _FEWEST_TO_FIT = 20
+#: A control is short if chance would put it so far below its mean this rarely.
+_BY_CHANCE = 3e-7
+#: Chance is no excuse if the sample expects so few visits, and measures them only to this share.
+_FEW_VISITS, _ROUGH = 10, 0.03
 #: The ridge penalty, as if each control had been seen to move by 1 and have no effect. It keeps the
 #: coefficient of a state that the pilot all but missed near 0.
 _RIDGE = 1.0
@@ -54,6 +60,38 @@ class Controls(NamedTuple):
         out = np.zeros((strings, self.groups + 1))
         _add_beliefs(beliefs, string, weight, self.group, self.entropy, out)
         return out
+
+
+@dataclass(frozen=True)
+class Deviations:
+    """Of the controls from their exact means, d = Z − μ, on strings with the weights w."""
+
+    count: int
+    weights: Floats  # Σ w and Σ w²
+    sums: Floats  # rows of Σ w·d, Σ w²·d and Σ w²·d²
+
+    @classmethod
+    def of(cls, off: Floats, weight: Floats) -> "Deviations":
+        w = weight[:, None]
+        sums = np.array([x.sum(axis=0) for x in (w * off, w**2 * off, (w * off) ** 2)])
+        return cls(len(weight), np.array([weight.sum(), (weight**2).sum()]), sums)
+
+    def __add__(self, other: "Deviations") -> "Deviations":
+        count = self.count + other.count
+        return Deviations(count, self.weights + other.weights, self.sums + other.sums)
+
+    def shortfalls(self, means: Floats) -> Floats:
+        """How far each control is below its mean, or 0 where chance could explain that.
+
+        The mean is m = Σ w·d / Σ w, with the variance Σ w²·(d − m)² / (Σ w)². Dividing by the count
+        instead would let the noise of the weights hide a control that is always too low.
+        """
+        (total, squares), (first, mixed, second) = self.weights, self.sums
+        mean = first / total
+        noise = np.sqrt(np.maximum(second - 2 * mean * mixed + mean**2 * squares, 0.0)) / total
+        is_far = mean < student(self.count, _BY_CHANCE) * noise
+        is_scarce = (means * self.count < _FEW_VISITS) & (noise > _ROUGH * means)
+        return np.where(is_far | (is_scarce & (mean < 0)), -mean, 0.0)
 
 
 def coefficients(values: Floats, controls: Floats) -> Floats:

@@ -19,12 +19,11 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.special import stdtrit
 
 from seqdiv import limits
 from seqdiv.errors import ConvergenceError
 from seqdiv.results.moments import RULE_OF_THREE, Moments, Spread
-from seqdiv.routes.estimates.controls import coefficients
+from seqdiv.routes.estimates.controls import Deviations, coefficients
 from seqdiv.routes.estimates.experiment import Experiment, Known, Observed, joined, shortest
 from seqdiv.routes.interval import GOAL, Estimate
 from seqdiv.routes.question import Question
@@ -40,8 +39,8 @@ FEWEST, _FIRST_ROUND = 100, 10_000
 _FIRST_SHARE, _LEAST_GROWTH, _MOST_GROWTH = 1 / 8, 1.25, 16.0
 #: A chunk is cut by its work, and a symbol stands for this much.
 _WORK_PER_SYMBOL = 1000.0
-#: A control is short if chance would put it so far below its mean this rarely.
-_BY_CHANCE = 3e-7
+#: A missed visit counts for this many, since it would have unsettled the beliefs after it too.
+_AFTERMATH = 3
 #: No note explains an error of less than this many nats a step.
 _TRIFLING = 1e-9
 #: What the Forward algorithm and the logarithms round: a share of the value, and as much a step.
@@ -63,9 +62,8 @@ class _Tally:
     raw: Spread  # of the values without their weights
     steps: Moments
     bias: Spread
-    missing: float  # this and the next two are weighted sums
-    off: Floats  # each control less its mean
-    off_squared: Floats
+    missing: float  # a weighted sum
+    deviations: Deviations
     escape: tuple[int, ...] | None
     rarest: float
 
@@ -76,8 +74,7 @@ class _Tally:
             steps=self.steps + other.steps,
             bias=self.bias + other.bias,
             missing=self.missing + other.missing,
-            off=self.off + other.off,
-            off_squared=self.off_squared + other.off_squared,
+            deviations=self.deviations + other.deviations,
             escape=shortest([self.escape, other.escape]),
             rarest=min(self.rarest, other.rarest),
         )
@@ -150,12 +147,9 @@ class Rounds:
 
     def _missed(self, tally: _Tally) -> float:
         """What the visits that the sample lacks may add, and what the controls made of them."""
-        known, count = self.known, self.count
-        off = tally.off / count
-        noise = np.sqrt(np.maximum(tally.off_squared / count - off**2, 0.0) / (count - 1))
-        short = np.where(off < stdtrit(count - 1, _BY_CHANCE) * noise, -off, 0.0)
-        visits = float(short[: known.groups].sum())
-        return visits * known.worst_visit + float(np.abs(self.beta) @ short)
+        short = tally.deviations.shortfalls(self.known.means)
+        visits = float(short[: self.known.groups].sum())
+        return _AFTERMATH * visits * self.known.worst_visit + float(np.abs(self.beta[:-1]) @ short)
 
 
 def sizes(
@@ -217,8 +211,7 @@ def _tally(shared: tuple[Experiment, Floats], draws: Draws) -> _Tally:
         steps=Moments.of(seen.weight * seen.steps),
         bias=Spread.of(seen.weight * seen.bias),
         missing=float((seen.weight * seen.missing).sum()),
-        off=off.sum(axis=0),
-        off_squared=np.einsum("ik,ik->k", off, off),
+        deviations=Deviations.of(seen.controls - experiment.known.means, seen.weight),
         escape=seen.escape,
         rarest=seen.rarest,
     )

@@ -23,7 +23,7 @@ from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.runtime.jit import kernel
 
 #: Each boldness, and its share of the walks.
-_SHARES = {0.0: 0.7, 0.25: 0.15, 1.0: 0.15}
+_SHARES = {0.0: 0.7, 1 / 3: 0.2, 1.0: 0.1}
 #: The sum of ρ over a block, and its value at the start and at most.
 _DETOURS, _MOST_CHANCE = 3.0, 1 / 2
 #: In a string that stops, ρ has halved after so many times its usual steps, and is 0 after so many.

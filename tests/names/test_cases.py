@@ -79,6 +79,51 @@ def test_the_right_name_is_first_and_likely(ready, others, query, right, rivals,
     assert best.probability > least
 
 
+@pytest.mark.parametrize(
+    ("model", "query", "right", "wrong"),
+    [
+        ("en-ja", "Elizabeth II", "エリザベス2世", "エリザベス1世"),
+        ("en-ja", "Elizabeth II", "エリザベスⅡ世", "エリザベスIII世"),
+        ("en-ja", "Louis XIV", "ルイ14世", "ルイ15世"),
+        ("en-ko", "Elizabeth II", "엘리자베스2세", "엘리자베스1세"),
+        ("en-zh", "Elizabeth II", "伊丽莎白二世", "伊丽莎白一世"),
+        ("en-zh", "Charles III", "查理三世", "查理十三世"),
+        ("en-en", "Ocean Star No1", "Ocean Star No. 1", "Ocean Star No2"),
+        ("en-ru", "Prague8", "Прага8", "Прага9"),
+        ("en-ru", "Shkola No. 12", "Школа №12", "Школа №21"),
+        ("en-en", "John Smith Sr.", "John Smith, Senior", "John Smith Jr."),
+        ("en-en", "John Smith Jr", "John Smith II", "John Smith III"),
+        ("en-ru", "George Bush Jr.", "Джордж Буш-младший", "Джордж Буш-старший"),
+    ],
+)
+def test_numbers_and_generations_are_compared_by_value(model, query, right, wrong):
+    (best,) = pair.match(model, [query], [wrong, right])
+    assert (best.candidate, best.probability > LOW) == (right, True)
+    (other,) = pair.match(model, [query], [wrong])
+    assert other.probability < LOW
+    assert "conflict" in [token.status for token in other.tokens]
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong"),
+    [
+        ("Dame Gruev", "Даме Груев", "Груев"),
+        ("MS Dhoni", "M. S. Dhoni", "Dhoni"),
+        ("Dame Agatha Christie", "Агата Кристи", "Даме Кристи"),
+        ("Ms Petrova", "Петрова", "Петров"),
+    ],
+)
+def test_a_title_that_may_be_a_name_stays_beside_a_single_token(query, right, wrong):
+    (best,) = pair.match("auto", [query], [wrong, right])
+    assert (best.candidate, best.probability > LOW) == (right, True)
+
+
+@pytest.mark.parametrize("mark", "_\\+!?*„‚№#&|@~^…\x00🙂")
+def test_any_punctuation_splits_a_name(ready, mark):
+    (best,) = pair.match(ready, [f"Anton{mark}Chekhov{mark}"], ["Чехов Антон"])
+    assert [token.source for token in best.tokens] == ["Anton", "Chekhov"]
+
+
 def test_names_that_are_equal_after_normalising_are_one_candidate(ready, others):
     copies = ["Чехов Антон", "Чехов Антон", "Чехов, Антон", "АНТОН ЧЕХОВ", "д-р Антон Чехов"]
     (once,) = pair.match(ready, ["Anton Chekhov"], [*others, copies[0]])

@@ -65,11 +65,15 @@ def read(names: Iterable[str], against: Sequence[str] = ()) -> tuple[Names, list
     while typed:  # in batches, so that both forms of a million tokens are never held at once
         batch, typed[:_BATCH] = tokens.normal_tokens(typed[:_BATCH]), []
         renamed.extend([ids.setdefault(text, len(ids)) for text in batch])
-    by_name, first = offsets(np.bincount(owner)), offsets(np.array(sizes))
-    normal = np.array(renamed)[np.array(token)]
-    return Names(by_name, first, normal, np.array(sizes), np.array(owner), np.array(roles)), list(
-        ids
+    arrays = Names(
+        readings=offsets(np.bincount(owner)),
+        first=offsets(np.array(sizes)),
+        token=np.array(renamed)[np.array(token)],
+        sizes=np.array(sizes),
+        owner=np.array(owner),
+        role=np.array(roles),
     )
+    return arrays, list(ids)
 
 
 def _readings(name: str, cut: bool, hint: bool) -> list[tuple[int, list[str]]]:
@@ -116,7 +120,7 @@ class Vocabulary(NamedTuple):
     letter: Ints  # the first code
     point: Ints  # the first character, as a code point
     kind: Ints
-    is_number: Bools  # a Roman numeral is a number, and also a WORD or an INITIAL
+    is_number: Bools  # a Roman numeral or Jr is a number, and also a WORD or an INITIAL
     share: Floats  # of the full names in training that hold it
 
     @classmethod
@@ -131,9 +135,9 @@ class Vocabulary(NamedTuple):
         starts = [p for p in np.unique(point).tolist() if tokens.may_start_number(chr(p))]
         maybe = np.flatnonzero(np.isin(point, starts)).tolist()
         numbers = [i for i in maybe if tokens.number_of(texts[i]) is not None]
-        is_number = np.zeros(len(texts), bool)
+        is_number = np.fromiter(map(tokens.GENERATIONS.__contains__, texts), bool, len(texts))
         is_number[numbers] = True
-        kind[[i for i in numbers if texts[i][0].isdecimal()]] = DIGITS
+        kind[[i for i in numbers if tokens.is_only_number(texts[i])]] = DIGITS
         shares = model.memory.shares[side]
         share = np.fromiter(map(shares.get, texts, repeat(0.0)), float, len(texts))
         return cls(codes, model.alone(side, codes), letter, point, kind, is_number, share)

@@ -15,14 +15,31 @@ from seqdiv.models.pair_hmm.parts import normal
 from seqdiv.names.scripts import HAN, UNSPACED
 
 _HYPHENS = "\\-\u05be\u2010-\u2015\u30a0\uff0d\uff1d="
-_SEPARATORS = f'\\s{_HYPHENS},.;:/()\\[\\]"«»“”·‧•،、。・，．･（）'
-#: Marks of direction and joining, Arabic's stretching stroke, and the optional vowel signs of
-#: Arabic and Hebrew.
+#: Apostrophes, loose accents and the sign for a lost letter. They belong to a word but make none.
+_WITHIN_WORDS = "'‘’′＇׳״`´΄᾽᾿゛゜\ufffd"
+#: Unicode's punctuation, symbols, spaces and controls. Of its higher planes, only the pictures.
+_SEPARATING = "P", "S", "Z", "Cc"
+_SEPARATORS = "\U0001f000-\U0001faff" + "".join(
+    re.escape(character)
+    for character in map(chr, range(1 << 16))
+    if not character.isalpha()
+    and unicodedata.category(character).startswith(_SEPARATING)
+    and character not in _WITHIN_WORDS
+)
+#: Marks of direction, joining and variant shapes, Arabic's stretching stroke, and the optional
+#: vowel signs of Arabic and Hebrew.
 _SILENT = (
-    "\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
+    "\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff"
     "\u0640\u064b-\u0652\u05b0-\u05bd\u05bf\u05c1\u05c2\u05c7"
 )
-_TOKEN = re.compile(f"[^{_SEPARATORS}{_SILENT}][^{_SEPARATORS}]*\\.?")
+#: What follows a regnal number in Chinese, Japanese and Korean. The last is 세, decomposed.
+_REIGN = "世|세|\u1109\u1166"
+_HAN_UNITS = "一二三四五六七八九"
+_NUMBER = rf"\d+(?:{_REIGN}|(?i:st|nd|rd|th)(?![^\W\d_]))?"
+_WORD = rf"[{_WITHIN_WORDS}]?[^\d{_SEPARATORS}{_WITHIN_WORDS}{_SILENT}][^\d{_SEPARATORS}]*"
+_TOKEN = re.compile(rf"(?:{_WORD}|{_NUMBER})\.?")
+#: A Han or Roman numeral that ends a word, as in 查理三世 and エリザベスII世.
+_REGNAL = re.compile(rf"(?:[{_HAN_UNITS}十]{{1,3}}世|[IVXＩＶＸⅠ-Ⅻ]{{1,7}}(?:{_REIGN}))(?!\w)")
 _HYPHEN = re.compile(f"(?<!\\.)[{_HYPHENS}]")
 _SILENT_OR_APOSTROPHE = re.compile(f"[{_SILENT}]|([’ʼ׳])")
 
@@ -39,6 +56,8 @@ _TITLE = re.compile(
     rf"|(?:{_LEADING_TITLES})(?=\s+\w)|(?:{_SHORT_TITLES})\.)",
     re.IGNORECASE,
 )
+#: Titles that may as well be a name or two initials, so that two tokens must remain without them.
+_DOUBTFUL_TITLE = re.compile("(?i:miss|sir|dame|herr|frau|доктор)|[A-Z]{2}")
 
 #: Latin, Cyrillic and Greek letters of one shape. A space stands where a script has none.
 _TWINS = (
@@ -60,9 +79,20 @@ UNSPACED_NAME = re.compile(f"({_SYLLABLE}{{1,2}}?)({_SYLLABLE}{{1,2}})")
 #: The most letters in a given name of two syllables.
 _TWO_SYLLABLES = 10
 
-_DIGITS = re.compile(r"(\d+)(?:st|nd|rd|th|世|\u1109\u1166)?")  # the last is 세, decomposed
+_DIGITS = re.compile(rf"(\d+)(?:st|nd|rd|th|{_REIGN})?")
+_WITH_REIGN = re.compile(f"(.+)(?:{_REIGN})")
 _UNITS = "", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"
 _ROMAN = {"x" * (n // 10) + _UNITS[n % 10]: str(n) for n in range(1, 40)}
+_HAN_NUMERALS = {
+    tens + unit: str(10 * t + u)
+    for t, tens in enumerate(["", "十", "二十", "三十"])
+    for u, unit in enumerate(["", *_HAN_UNITS])
+}
+#: Senior and Junior are the first and the second of their name.
+GENERATIONS = {
+    **dict.fromkeys(normal("sr snr senior старший シニア 시니어").split(), "1"),
+    **dict.fromkeys(normal("jr jnr junior младший ジュニア 주니어").split(), "2"),
+}
 _INTO_ROMAN = str.maketrans("іхιχ", "ixix")
 #: A full stop marks a token of up to this many letters as shortened, like Yu. or Shch.
 SHORTENED_LETTERS = 4
@@ -74,6 +104,8 @@ def readings(name: str) -> list[list[str]]:
     A name without tokens is a single empty one.
     """
     text = prepared(name)
+    if not text.isascii() and ("世" in text or "세" in text or "\u1166" in text):
+        text = _REGNAL.sub(r" \g<0>", text)
     split = [text] if text.isalpha() else _TOKEN.findall(text) or [""]
     if len(split) > limits.NAME_TOKENS:
         limits.check(
@@ -87,6 +119,11 @@ def readings(name: str) -> list[list[str]]:
         if len(closed) < len(split):
             return [split, closed]
     return [split]
+
+
+def has_tokens(name: str) -> bool:
+    """Whether there is more to a name than spaces and punctuation."""
+    return name[:1].isalpha() or _TOKEN.search(name) is not None
 
 
 def surname_apart(reading: list[str]) -> list[str] | None:
@@ -112,14 +149,23 @@ def all_readings(name: str) -> list[list[str]]:
 def prepared(name: str) -> str:
     """The name with spaces for its titles and one script in each token. No letter moves."""
     if not name.isalpha() and _TITLE.search(name):
-        untitled = _TITLE.sub(lambda title: " " * len(title[0]), name)
-        name = untitled if _TOKEN.search(untitled) else name
+        name = _untitled(name)
     if name.isascii():
         return name
     latin, cyrillic, greek = _TWINNED_SCRIPTS
     if bool(latin.search(name)) + bool(cyrillic.search(name)) + bool(greek.search(name)) < 2:
         return name
     return _TOKEN.sub(partial(_in_one_script, _scripts_by_use(name)), name)
+
+
+def _untitled(name: str) -> str:
+    remaining = len(_TOKEN.findall(_TITLE.sub(" ", name)))
+
+    def replacement(title: re.Match[str]) -> str:
+        needed = 2 if _DOUBTFUL_TITLE.fullmatch(title[0]) else 1
+        return " " * len(title[0]) if remaining >= needed else title[0]
+
+    return _TITLE.sub(replacement, name)
 
 
 def _scripts_by_use(name: str) -> list[int]:
@@ -180,16 +226,26 @@ def _stopped(text: str) -> str:
 
 @cache
 def may_start_number(character: str) -> bool:
-    return character.isdecimal() or character.translate(_INTO_ROMAN) in ("i", "v", "x")
+    numerals = "i", "v", "x", "十", *_HAN_UNITS
+    return character.isdecimal() or character.translate(_INTO_ROMAN) in numerals
 
 
 def number_of(token: str) -> str | None:
-    """The value of a normal token of digits in any script, or of a Roman numeral under forty."""
+    """The value of a normal token: digits, a Roman or regnal numeral under forty, Sr or Jr."""
+    if token in GENERATIONS:
+        return GENERATIONS[token]
     if not may_start_number(token[:1]):
         return None
     if digits := _DIGITS.fullmatch(token):
         return "".join(str(int(digit)) for digit in digits[1]).lstrip("0") or "0"
+    if regnal := _WITH_REIGN.fullmatch(token):
+        return _HAN_NUMERALS.get(regnal[1]) or _ROMAN.get(regnal[1])
     return _ROMAN.get(token.translate(_INTO_ROMAN))
+
+
+def is_only_number(number: str) -> bool:
+    """Whether a token that has a value can be nothing else, as Xi, V and Junior can."""
+    return number[0].isdecimal() or _WITH_REIGN.fullmatch(number) is not None
 
 
 def is_initial(token: str) -> bool:

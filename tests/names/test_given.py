@@ -99,3 +99,14 @@ def test_frames_go_in_and_come_out_with_their_other_columns():
     ]
     assert frame.loc[2, "conflicts"] == "Smith ≠ Орлов"
     assert list(pd.DataFrame(matches)) == list(pair.Match._fields)
+
+
+@pytest.mark.parametrize("ids", [[2**60 + 1, 2**60 + 3], [2**63 + 1, 1], [2**60 + 1, 0.5]])
+def test_carried_numbers_keep_their_values(ids):
+    listed = {"name": RU[:2], "id": ids}
+    matches = pair.match(
+        "en-ru", [*EN[:2], "Smith"], listed, candidate_column="name", min_probability=0.5
+    )
+    *found, missing = matches.to_frame()["candidate_id"].tolist()
+    assert found == ids
+    assert pd.isna(missing)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from seqdiv.errors import SeqdivError
@@ -106,8 +107,21 @@ class Matches(list[Match]):
             pandas = import_module("pandas")
         except ImportError:
             raise SeqdivError("a DataFrame needs pandas; run pip install pandas") from None
-        frame = pandas.DataFrame(map(self._table.cells, self), columns=self._table.headings)
+        rows = list(map(self._table.cells, self))
+        frame = pandas.DataFrame(rows, columns=self._table.headings)
+        for k, dtype in enumerate(frame.dtypes):
+            if dtype.kind == "f" and (exact := _exact_type([row[k] for row in rows])):
+                frame.isetitem(k, pandas.array([row[k] for row in rows], exact))
         for name in "query_index", "candidate_index":
             heading = f"{name}_" if name in frame else name
             frame[heading] = pandas.array([getattr(row, name) for row in self], "Int64")
         return frame.astype({"log_odds": float, "probability": float, "copies": "Int64"})
+
+
+def _exact_type(cells: list[Any]) -> str | None:
+    """The pandas type for a column with whole numbers, which floats would round. Else None."""
+    whole = [int(cell) for cell in cells if isinstance(cell, Integral)]
+    if not whole:
+        return None
+    is_all_whole = len(whole) + cells.count(None) == len(cells)
+    return "Int64" if is_all_whole and max(map(abs, whole)) < 2**63 else "object"

@@ -34,6 +34,7 @@ class Hits(NamedTuple):
     namesake: Floats  # log S
     probability: Floats
     advantage: Floats  # the log-odds of this candidate against none at all
+    any_match: Floats  # the chance that some candidate is the query's match
     part: Ints  # of the screening
     pairing: Ints  # among that part's `BestPairings`
 
@@ -131,6 +132,8 @@ class Screening:
             hits.pairing[rows] = np.arange(len(rows))
         probability = np.exp(np.minimum(hits.match - totals.everything[hits.query - lo], 0))
         advantage = hits.match - totals.absent[hits.query - lo]
+        any_match = -np.expm1(totals.absent - totals.everything)
+        hits = hits._replace(any_match=any_match[hits.query - lo])
         return Screened(hits._replace(probability=probability, advantage=advantage), best)
 
     def _hits(self, k: int, query: Ints, candidate: Ints, pairings: Pairings) -> Hits:
@@ -152,6 +155,7 @@ class Screening:
             namesake=namesake,
             probability=unknown,
             advantage=unknown,
+            any_match=unknown,
             part=np.full(len(query), k),
             pairing=reading,
         )

@@ -55,6 +55,20 @@ def test_candidates_in_several_scripts_share_one_probability():
     assert pair.match("auto", LATIN, NATIVE[:1])[0] == pair.match("en-ru", LATIN, NATIVE[:1])[0]
 
 
+@pytest.mark.parametrize("one_to_one", [False, True])
+def test_aliases_do_not_hide_a_match(one_to_one):
+    aliases = ["Anton Chekhov", "Антон Чехов", "アントン・チェーホフ", "אנטון צ'כוב", "안톤 체호프"]
+    every = pair.match("auto", aliases[:1], aliases, top=5)
+    assert every[0].any_match == pytest.approx(sum(m.probability for m in every))
+    options = {"one_to_one": one_to_one, "top": 1 if one_to_one else 5}
+    queries = ["Anton Chekhov", "Anton Rubinstein"]
+    for least in 0.5, 0.9:
+        found, absent = pair.match("auto", queries, aliases, min_probability=least, **options)
+        assert (found.candidate, found.probability) == (every[0].candidate, every[0].probability)
+        assert found.any_match > 0.9 > found.probability
+        assert (absent.candidate, absent.any_match) == (None, None)
+
+
 def test_a_script_without_a_model_is_named():
     with pytest.warns(SeqdivWarning, match=r"1 of the candidates \(Thai\), such as 'สมชาย'"):
         assert pair.match("auto", LATIN[:1], ["สมชาย", NATIVE[0]])[0].candidate == NATIVE[0]
@@ -107,7 +121,7 @@ def test_a_model_turns_round_by_itself_and_says_so(caplog, command, write):
     seqdiv.save(model, saved := write("m.json", ""))
     files = write("q.txt", targets[0]), write("c.txt", "\n".join(sources))
     row = command("pair", "match", saved, *files, "--reverse").out.splitlines()[1].split("\t")
-    assert (row[2], row[-1]) == (sources[0], f"{saved} reversed")
+    assert (row[2], row[-2]) == (sources[0], f"{saved} reversed")
 
 
 def test_the_ready_models_are_listed_credited_and_small(command):

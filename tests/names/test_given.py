@@ -87,7 +87,8 @@ def test_frames_go_in_and_come_out_with_their_other_columns():
     frame = matches.to_frame()
     assert list(frame) == [
         *("query", "rank", "candidate", "log_odds", "probability", "query_id", "candidate_since"),
-        *("matched", "conflicts", "left_over", "copies", "model", "query_index", "candidate_index"),
+        *("matched", "conflicts", "left_over", "copies", "model", "any_match"),
+        *("query_index", "candidate_index"),
     ]
     assert frame["query_id"].tolist() == [7, 8, 9]
     assert frame["candidate_index"].tolist() == [0, pd.NA, 1]

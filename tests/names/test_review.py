@@ -108,11 +108,12 @@ def test_a_workbook_is_ready_for_review(command, write, tmp_path):
     headings, found, unmatched = sheet.values
     assert headings[4:] == (
         *("probability", "query_id", "matched", "conflicts", "left_over", "copies", "model"),
+        "any_match",
     )
     assert 0.9 < found[4] <= 1
-    assert found[5:] == ("007", "Anton = Антон; Chekhov = Чехов", None, "Павлович", 1, "en-ru")
+    assert found[5:-1] == ("007", "Anton = Антон; Chekhov = Чехов", None, "Павлович", 1, "en-ru")
     assert (unmatched[:3], sheet["A3"].data_type) == (("=Oleg Smith", 1, None), "s")
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:K3")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:L3")
     assert sheet.column_dimensions["G"].width > len(found[6]) > sheet.column_dimensions["B"].width
 
 

@@ -22,14 +22,15 @@ _NODES_PER_GROUP = 2000
 def assigned(query: Ints, name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints, Ints]:
     """The offers that are taken, and for each which copy of its name, from 0.
 
-    Offer k is of a name with copies[k] listings to a query, at a positive advantage.
+    Offer k is of a name with copies[k] listings to a query. It counts as better than none,
+    however low its advantage.
     """
     if not len(query):
         return query, query
     offer, copy = _offers_of_copies(name, copies, advantage)
     row = np.unique(query[offer], return_inverse=True)[1]
     column = np.unique(name[offer].astype(np.int64) << 32 | copy, return_inverse=True)[1]
-    steps = np.ceil(advantage[offer] * _STEPS_PER_NAT)
+    steps = np.ceil(advantage[offer] * _STEPS_PER_NAT).clip(min=1)
     taken = np.concatenate(
         [own[_best(row[own], column[own], steps[own])] for own in _groups(row, column)]
     )
@@ -41,10 +42,13 @@ def _offers_of_copies(name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints
     """The n-th keenest query for a name gets copy n, and the next few if there are too few."""
     order = np.lexsort((-advantage, name))
     start, end = (np.searchsorted(name[order], name[order], side) for side in ("left", "right"))
-    is_enough = copies[order] >= end - start
-    first = offsets(np.where(is_enough, 1, np.minimum(copies[order], _COPIES_OFFERED)))
-    at = row_of(first)
-    return order[at], (at - start[at] + np.arange(len(at)) - first[at]) % copies[order][at]
+    listed, takers = copies[order], end - start
+    keenness = np.arange(len(order)) - start  # the place among the takers of the name, from 0
+    first = offsets(np.where(listed >= takers, 1, np.minimum(listed, _COPIES_OFFERED)))
+    offer = row_of(first)  # each one, as many times as it gets copies
+    further = np.arange(len(offer)) - first[offer]  # 0, 1, 2… within each offer
+    copy = (keenness[offer] + further) % listed[offer]  # after the last copy comes the first
+    return order[offer], copy
 
 
 def _groups(row: Ints, column: Ints) -> list[Ints]:

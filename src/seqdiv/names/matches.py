@@ -13,7 +13,7 @@ from seqdiv.results.alignment import TokenPair
 #: The other columns of a list of names, by heading.
 Others = Mapping[str, Sequence[Any]]
 #: These follow the columns that are carried along from the two lists.
-REVIEW_COLUMNS = "matched", "conflicts", "left_over", "copies", "model"
+REVIEW_COLUMNS = "matched", "conflicts", "left_over", "copies", "model", "any_match"
 
 
 class _Columns(NamedTuple):
@@ -39,12 +39,14 @@ class Grounds(NamedTuple):
 class Match(_Columns):
     """One candidate for one query. A query that is left unmatched has None for the rest.
 
-    Beside its fields it has `tokens`, the `model` that compared the two names, and the number of
-    `copies` of the candidate's name in the list.
+    Beside its fields it has `tokens`, the `model` that compared the two names, the number of
+    `copies` of the candidate's name in the list, and `any_match`, the chance that some candidate
+    is the query's match.
     """
 
     model: str | None = None
     copies: int | None = None
+    any_match: float | None = None
     _grounds: Grounds | None = None
 
     @property
@@ -57,8 +59,8 @@ class Match(_Columns):
         return tuple(pair for pair, _ in placed)
 
 
-def explained(row: Match, model: str, copies: int, grounds: Grounds) -> Match:
-    row.model, row.copies, row._grounds = model, copies, grounds
+def explained(row: Match, model: str, copies: int, any_match: float, grounds: Grounds) -> Match:
+    row.model, row.copies, row.any_match, row._grounds = model, copies, any_match, grounds
     return row
 
 
@@ -87,6 +89,7 @@ class Table(NamedTuple):
             *((None,) * 3 if listed is None else review.summary(match.tokens)),
             match.copies,
             match.model,
+            match.any_match,
         ]
 
     @property
@@ -115,7 +118,8 @@ class Matches(list[Match]):
         for name in "query_index", "candidate_index":
             heading = f"{name}_" if name in frame else name
             frame[heading] = pandas.array([getattr(row, name) for row in self], "Int64")
-        return frame.astype({"log_odds": float, "probability": float, "copies": "Int64"})
+        figures = dict.fromkeys(("log_odds", "probability", "any_match"), float)
+        return frame.astype(figures | {"copies": "Int64"})
 
 
 def _exact_type(cells: list[Any]) -> str | None:

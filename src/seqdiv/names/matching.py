@@ -9,18 +9,18 @@ import numpy as np
 from seqdiv.errors import SeqdivError
 from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
-from seqdiv.names import choice
+from seqdiv.names import calibration, choice
 from seqdiv.names.arrays import picked, stacked
 from seqdiv.names.comparison import Comparison
 from seqdiv.names.gathering import RIVALS
 from seqdiv.names.given import name_list, texts
 from seqdiv.names.matches import Grounds, Match, Matches, Table, explained
 from seqdiv.names.scores import WholeScores, log_odds_matrix
-from seqdiv.names.screening import Screened, Screening, ranks
+from seqdiv.names.screening import Hits, Screened, Screening, ranks
 from seqdiv.names.search import Index
 from seqdiv.results.units import Base, unit_of
 from seqdiv.runtime import progress
-from seqdiv.runtime.arrays import Ints, Singles, offsets
+from seqdiv.runtime.arrays import Bools, Ints, Singles, offsets
 from seqdiv.runtime.parallel import Workers, map_chunks
 
 By = Literal["log-odds", "forward", "viterbi", "viterbi-log-odds"]
@@ -32,6 +32,8 @@ _QUERIES_PER_CHUNK, _PAIRS_PER_CHUNK, _FEWEST_PER_CHUNK = 1250, 1 << 27, 32
 _SCORES_PER_CHUNK = 1 << 23
 #: In a matching of one to one, some query may have to stay unmatched whatever the prior says.
 _SUREST_PRIOR = 1 - 1e-9
+#: There a match must be likelier than none.
+_EVEN_CHANCE = 0.5
 
 
 class Settings(NamedTuple):
@@ -64,7 +66,8 @@ def match(
     """The `top` candidates of each query, query by query. The model "auto" is chosen by script.
 
     `prior` is the share of queries expected to have a match. Candidates under `min_probability`
-    are left out, but every query has a row. With `one_to_one` no candidate serves two queries.
+    are left out, but for a best one that only its rivals hold under it, as aliases do. Every query
+    has a row. With `one_to_one` no candidate serves two queries.
     Only `by="log-odds"` pairs the tokens of full names. Of a DataFrame, `query_column` or
     `candidate_column` holds the names, and `to_frame()` carries the other columns along.
     """
@@ -181,9 +184,9 @@ def _one_to_one(
 
     has_name, chunks = np.array([bool(name.strip()) for name in queries], bool), []
     for chunk in screened(screening, len(queries), RIVALS, settings.workers, with_copies=False):
-        is_likely = (chunk.hits.advantage > 0) & (
-            chunk.hits.probability >= settings.min_probability
-        )
+        hits, least = chunk.hits, settings.min_probability
+        is_likely = (hits.advantage > 0) & (hits.probability >= least)
+        is_likely |= _is_best_but_for_rivals(screening, hits, max(least, _EVEN_CHANCE))
         chunks.append(chunk.only(is_likely & has_name[chunk.hits.query]))
     if not chunks:
         return
@@ -196,6 +199,19 @@ def _one_to_one(
         yield chunk._replace(hits=picked(hits, np.arange(lo, hi)))
 
 
+def _is_best_but_for_rivals(screening: Screening, hits: Hits, least: float) -> Bools:
+    """Whether each hit is its query's best, and `least` likely if it had no rivals.
+
+    Some candidate must be as likely to match, so that rivals which are namesakes still count.
+    """
+    each = np.arange(len(hits.query))
+    alone = calibration.totals(
+        each, hits.match, hits.namesake, len(each), screening.candidates, screening.prior
+    )
+    chance = np.minimum(np.exp(hits.match - alone.everything), hits.any_match)
+    return (ranks(hits) == 0) & (chance >= least)
+
+
 def _rows(
     screening: Screening,
     chunk: Screened,
@@ -205,15 +221,20 @@ def _rows(
 ) -> Iterator[Match]:
     hits, per_nat = chunk.hits, unit_of(settings.base).per_nat
     scores = hits.log_odds if settings.by == "log-odds" else hits.score
-    figures = np.column_stack([hits.log_odds * per_nat, hits.probability, scores * per_nat])
+    figures = np.column_stack(
+        [hits.log_odds * per_nat, hits.probability, scores * per_nat, hits.any_match]
+    )
     places = hits.query, ranks(hits) + 1, hits.candidate, hits.alike, hits.copies, hits.part
     kept = hits.probability >= settings.min_probability
+    if settings.by == "log-odds":  # by any other score, the first need not be the likeliest
+        kept |= _is_best_but_for_rivals(screening, hits, settings.min_probability)
     rows = np.column_stack([*places, hits.pairing])[kept].tolist(), figures[kept].tolist()
-    for (i, rank, j, alike, copies, part, place), (odds, chance, score) in zip(*rows, strict=True):
+    for (i, rank, j, alike, copies, part, place), numbers in zip(*rows, strict=True):
+        odds, chance, score, any_match = numbers
         if queries[i].strip():
             row = Match(queries[i], rank, candidates[j], odds, chance, score, i, j)
             grounds = Grounds(candidates[alike], chunk.pairings[part], place, per_nat)
-            yield explained(row, screening.parts[part].model.name, copies, grounds)
+            yield explained(row, screening.parts[part].model.name, copies, any_match, grounds)
 
 
 def _unmatched(queries: Sequence[str], lo: int, hi: int) -> Iterator[Match]:

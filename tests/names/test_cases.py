@@ -184,3 +184,13 @@ def test_names_without_spaces(query, right, wrong):
     assert pair.match("auto", [query], [wrong, right])[0].candidate == right
     assert pair.match("auto", [right], [query])[0].probability > HIGH
     assert pair.match("auto", [query], [right])[0].probability > HIGH
+
+
+@pytest.mark.parametrize("options", [{"top": 9}, {"one_to_one": True}, {"by": "forward", "top": 9}])
+def test_a_name_without_letters_or_digits_matches_nothing(ready, options):
+    blanks = ["", " ", "?", "***", "'", "❤️"]
+    assert {m.candidate for m in pair.match(ready, [*blanks, "A"], blanks, **options)} == {None}
+    found = pair.match(ready, [*blanks, "A", "Orlov"], [*blanks, "Орлов"], **options)
+    assert {m.candidate for m in found[: len(blanks)]} == {None}
+    assert {m.candidate for m in found} == {None, "Орлов"}
+    assert found[-1].probability == pytest.approx(pair.match(ready, ["Orlov"], ["Орлов"])[0][4])

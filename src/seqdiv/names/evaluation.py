@@ -15,8 +15,8 @@ from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.names import choice, lists
 from seqdiv.names.choice import Choice
 from seqdiv.names.given import PairsLike, as_pairs, texts
-from seqdiv.names.matching import screened
-from seqdiv.names.screening import Screening
+from seqdiv.names.matching import screened, screening_of
+from seqdiv.names.tokens import has_tokens
 from seqdiv.results.evaluation import Evaluation, evaluation_of
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 from seqdiv.runtime.parallel import Workers
@@ -37,7 +37,9 @@ def evaluate(
     """
     table = as_pairs(pairs)
     known = [
-        pair for pair in zip(table.sources, table.targets, strict=True) if all(map(str.strip, pair))
+        pair
+        for pair in zip(table.sources, table.targets, strict=True)
+        if all(map(has_tokens, pair))
     ]
     if len(known) < len(table.sources):
         warn(f"left out {counted(len(table.sources) - len(known), 'pair')} with an empty name")
@@ -91,7 +93,7 @@ def _outcomes(
     narrowed = [each for each in narrowed if len(each.candidates)]
     if not narrowed:
         return is_right, chances
-    screening = Screening.of(narrowed, list(truths), [listed[j] for j in kept.tolist()])
+    screening = screening_of(narrowed, list(truths), [listed[j] for j in kept.tolist()])
     for hits, _ in screened(screening, len(truths), 1, workers):
         found = zip(hits.query.tolist(), alike[kept[hits.candidate]].tolist(), strict=True)
         is_right[hits.query] = [name in wanted[query] for query, name in found]

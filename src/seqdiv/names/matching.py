@@ -1,6 +1,7 @@
 """Matching a list of queries against a list of candidates."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple, TypeVar, get_args
 
@@ -11,6 +12,7 @@ from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.names import calibration, choice
 from seqdiv.names.arrays import picked, stacked
+from seqdiv.names.choice import Choice
 from seqdiv.names.comparison import Comparison
 from seqdiv.names.gathering import RIVALS
 from seqdiv.names.given import name_list, texts
@@ -18,6 +20,7 @@ from seqdiv.names.matches import Grounds, Match, Matches, Table, explained
 from seqdiv.names.scores import WholeScores, log_odds_matrix
 from seqdiv.names.screening import Hits, Screened, Screening, ranks
 from seqdiv.names.search import Index
+from seqdiv.names.tokens import has_tokens
 from seqdiv.results.units import Base, unit_of
 from seqdiv.runtime import progress
 from seqdiv.runtime.arrays import Bools, Ints, Singles, offsets
@@ -85,13 +88,13 @@ def matches(
     _check(model, candidates, settings)
     choices = choice.chosen(model, queries, candidates)
     prior = min(settings.prior, _SUREST_PRIOR) if settings.one_to_one else settings.prior
-    screening = Screening.of(choices, queries, candidates, settings.by, prior)
+    screening = screening_of(choices, queries, candidates, settings.by, prior)
     if settings.one_to_one:
         chunks = _one_to_one(screening, queries, settings)
     else:
-        chunks = screened(
-            screening, len(queries), min(settings.top, len(candidates)), settings.workers
-        )
+        listed = sum(len(part.choice.candidates) for part in screening.parts)
+        top = max(1, min(settings.top, listed, len(candidates)))
+        chunks = screened(screening, len(queries), top, settings.workers)
     done = 0
     for chunk in chunks:
         for row in _rows(screening, chunk, queries, candidates, settings):
@@ -99,6 +102,24 @@ def matches(
             yield row
             done = row.query_index + 1
     yield from _unmatched(queries, done, len(queries))
+
+
+def screening_of(
+    choices: list[Choice],
+    queries: Sequence[str],
+    candidates: Sequence[str],
+    by: By = "log-odds",
+    prior: float = 0.5,
+) -> Screening:
+    """A candidate without tokens is neither compared nor counted."""
+    is_name = np.fromiter(map(has_tokens, candidates), bool, len(candidates))
+    named = [
+        each._replace(candidates=each.candidates[is_name[each.candidates]]) for each in choices
+    ]
+    screening = Screening.of(
+        [c for c in named if len(c.candidates)], queries, candidates, by, prior
+    )
+    return replace(screening, candidates=max(1, screening.candidates - int((~is_name).sum())))
 
 
 def screened(
@@ -182,7 +203,7 @@ def _one_to_one(
     """Every query's best few names that are likelier than none, cut down to one matching."""
     from seqdiv.names import exclusive  # whose part of SciPy is slow to import
 
-    has_name, chunks = np.array([bool(name.strip()) for name in queries], bool), []
+    has_name, chunks = np.fromiter(map(has_tokens, queries), bool), []
     for chunk in screened(screening, len(queries), RIVALS, settings.workers, with_copies=False):
         hits, least = chunk.hits, settings.min_probability
         is_likely = (hits.advantage > 0) & (hits.probability >= least)
@@ -231,7 +252,7 @@ def _rows(
     rows = np.column_stack([*places, hits.pairing])[kept].tolist(), figures[kept].tolist()
     for (i, rank, j, alike, copies, part, place), numbers in zip(*rows, strict=True):
         odds, chance, score, any_match = numbers
-        if queries[i].strip():
+        if has_tokens(queries[i]):
             row = Match(queries[i], rank, candidates[j], odds, chance, score, i, j)
             grounds = Grounds(candidates[alike], chunk.pairings[part], place, per_nat)
             yield explained(row, screening.parts[part].model.name, copies, any_match, grounds)

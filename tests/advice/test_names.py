@@ -153,8 +153,8 @@ def is_nearer(model):
     return pair.cdist(model, ["ivan"], ["анна", "иван"]).argmax() == 1
 
 
-def evaluates(pairs):
-    return pair.evaluate("en-ru", pairs).first == 1
+def evaluates(pairs=PAIRS, seed=0):
+    return pair.evaluate("en-ru", pairs, seed=seed).first == 1
 
 
 def scores(pairs):
@@ -212,6 +212,9 @@ CALLS = [
     ("leave out --by", best, {"model": "auto", "by": "forward"}, {"model": "auto"}),
     ("name one model", is_nearer, {"model": "auto"}, {"model": "en-ru"}),
     ("two different pairs or more", evaluates, {"pairs": PAIRS[:1] * 2}, {"pairs": PAIRS}),
+    ("a whole number of 0 or more", evaluates, {"seed": -1}, {"seed": 0}),
+    ("seqdiv pair models lists", best, {"model": "en-fr"}, {"model": "en-ru"}),
+    ("seqdiv pair models lists", is_nearer, {"model": "ru-ja"}, {"model": "en-ru"}),
     ("'context' or 'classic'", trains, {"kind": "plain"}, {"kind": "classic"}),
     ("at least 1 iteration", trains, {"iterations": 0}, {"iterations": 100}),
 ]

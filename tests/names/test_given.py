@@ -51,7 +51,7 @@ def test_every_function_on_pairs_takes_a_frame():
     [
         (lambda: pair.match("en-ru", FRAME, RU), "queries are a table of 2 columns"),
         (lambda: pair.cdist("en-ru", EN, FRAME), "candidates are a table of 2 columns"),
-        (lambda: pair.match("en-ru", pd.Series(["Orlov", np.nan]), RU), "item 1 .* is nan"),
+        (lambda: pair.match("en-ru", pd.Series(["Orlov", 1.5]), RU), "item 1 .* is 1.5"),
         (lambda: pair.match("en-ru", None, RU), "queries are None"),
         (lambda: pair.align("en-ru", FRAME["en"], "Орлов"), "strings only"),
         (lambda: pair.train(FRAME[["en"]]), "table of 1 column;"),
@@ -111,3 +111,14 @@ def test_carried_numbers_keep_their_values(ids):
     *found, missing = matches.to_frame()["candidate_id"].tolist()
     assert found == ids
     assert pd.isna(missing)
+
+
+@pytest.mark.parametrize("missing", [np.nan, None, pd.NA])
+def test_a_missing_value_is_an_empty_name_in_any_column(missing):
+    frame, expected = (
+        pd.DataFrame({"en": ["Orlov", missing]}),
+        pair.match("en-ru", ["Orlov", ""], RU),
+    )
+    for queries, column in (frame, "en"), (frame, None), (frame["en"], None):
+        with pytest.warns(SeqdivWarning, match="item 1 of the queries is empty"):
+            assert pair.match("en-ru", queries, RU, query_column=column) == expected

@@ -150,3 +150,12 @@ def test_evaluate_removes_half_of_the_targets(ready, command, write, tmp_path):
     assert "Right name first: 97.5% of 40" in command(*line).out
     with pytest.warns(SeqdivWarning, match="left out 1 pair with an empty name"):
         assert pair.evaluate("auto", [*names, ("", "Орлов")]) == pair.evaluate(ready, names)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sources_that_share_a_target_lose_it_together(ready, seed):
+    ivans = [("Ivan", "Иван"), ("Ivan", "Айван"), ("Iwan", "Иван")]
+    with pytest.raises(seqdiv.SeqdivError, match="which no shared name connects"):
+        pair.evaluate(ready, ivans, seed=seed)
+    annas = [("Anna", "Анна"), ("Anna", "Ана"), ("Ana", "Ана")]
+    assert pair.evaluate(ready, ivans + annas, seed=seed).absent == 2

@@ -1,5 +1,6 @@
 """The trained pair models that come with the package. Each serves both directions."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,12 @@ MODELS = {
 
 def other_way(name: str) -> str:
     return "-".join(name.split("-")[::-1])
+
+
+def is_missing(name: str) -> bool:
+    """Whether a name such as en-fr looks like that of a ready model, but is none and no file."""
+    looks_ready = re.fullmatch("[a-z]{2}-[a-z]{2}", name, re.IGNORECASE) is not None
+    return looks_ready and file_of(name) is None and not Path(name).exists()
 
 
 def file_of(name: str) -> tuple[Path, bool] | None:

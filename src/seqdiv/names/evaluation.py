@@ -6,6 +6,7 @@ of the targets removed, so that half of the sources have no match, as the defaul
 
 import logging
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 
 import numpy as np
 
@@ -35,6 +36,8 @@ def evaluate(
     A source that has several targets counts once, and any of them is right. `seed` chooses the
     half of the targets that is removed.
     """
+    if not isinstance(seed, Integral) or seed < 0:
+        raise SeqdivError(f"the seed is {seed!r}; give a whole number of 0 or more")
     table = as_pairs(pairs)
     known = [
         pair
@@ -49,11 +52,15 @@ def evaluate(
         logging.getLogger("seqdiv").info(f"added {counted(added, 'target')} to the candidates")
     alike = lists.first_alike(lists.read(listed)[0])
     truths = _truths(known, listed, alike)
-    if len(truths) < 2 or len(set().union(*truths.values())) < 2:
-        raise SeqdivError("half of the targets cannot be removed; give two different pairs or more")
+    groups = _groups(truths.values())
+    if len(groups) < 2:
+        raise SeqdivError(
+            "half of the targets cannot be removed; "
+            "give two different pairs or more, which no shared name connects"
+        )
 
     choices = choice.chosen(model, list(truths), listed, ("sources", "targets"))
-    is_removed = np.isin(alike, _half(truths.values(), seed))
+    is_removed = np.isin(alike, _half(groups, seed))
     is_first, _ = _outcomes(choices, truths, listed, alike, np.ones(len(listed), bool), workers)
     is_right, chances = _outcomes(choices, truths, listed, alike, ~is_removed, workers)
     has_match = np.array([not is_removed[list(own)].all() for own in truths.values()])
@@ -71,11 +78,31 @@ def _truths(known: list[tuple[str, str]], listed: list[str], alike: Ints) -> dic
     return truths
 
 
-def _half(truths: Iterable[set[int]], seed: int) -> list[int]:
-    """The targets of a random half of the sources, which go together where a source has several."""
-    groups = list(dict.fromkeys(map(frozenset, truths)))
-    order = np.random.default_rng(seed).permutation(len(groups))
-    return [target for k in order[: len(groups) // 2] for target in groups[k]]
+def _groups(truths: Iterable[set[int]]) -> list[list[set[int]]]:
+    """The targets of each source, with those together that shared targets connect."""
+    from scipy.sparse import csr_array  # which is slow to import
+    from scipy.sparse.csgraph import connected_components
+
+    targets = list(truths)
+    if not targets:
+        return []
+    i, j = np.array([(min(own), target) for own in targets for target in own]).T
+    graph = csr_array((np.ones(len(i)), (i, j)), shape=(j.max() + 1, j.max() + 1))
+    component = connected_components(graph, directed=False)[1]
+    groups: dict[int, list[set[int]]] = {}
+    for own in targets:
+        groups.setdefault(component[min(own)], []).append(own)
+    return list(groups.values())
+
+
+def _half(groups: list[list[set[int]]], seed: int) -> list[int]:
+    """The targets of random groups. One is taken if that comes nearer to half of the sources."""
+    half = sum(map(len, groups)) / 2
+    taken: list[set[int]] = []
+    for k in np.random.default_rng(seed).permutation(len(groups)):
+        if len(taken) + len(groups[k]) / 2 < half:
+            taken += groups[k]
+    return [target for own in taken for target in own]
 
 
 def _outcomes(

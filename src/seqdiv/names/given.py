@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqdiv.errors import SeqdivError, counted, warn
+from seqdiv.formats import ready
 from seqdiv.formats.registry import as_model
 from seqdiv.io.counts import has_counts, with_counts
 from seqdiv.io.names import NameList, Pairs, read_pairs
@@ -21,6 +22,10 @@ PairsLike = PathLike | Iterable[tuple[str, str]] | Pairs
 
 
 def as_pair_model(model: PairHMM | PathLike) -> PairHMM:
+    if isinstance(model, str) and ready.is_missing(model):
+        raise SeqdivError(
+            f"there is no ready model or file {model}; choose one that seqdiv pair models lists"
+        )
     loaded = as_model(model)
     if not isinstance(loaded, PairHMM):
         raise SeqdivError(
@@ -60,7 +65,7 @@ def texts(names: Iterable[str], what: str) -> list[str]:
 def name_list(names: Any, column: object, what: str, option: str) -> NameList:
     """The names of any iterable or, with a `column`, those of a table and its other columns.
 
-    A missing value in that column is an empty name, as an empty cell of a file is.
+    A missing value in a column or a Series is an empty name, as an empty cell of a file is.
     """
     table: Any = _Columns.of(names, what) if _is_columns(names) else names
     headings = list(getattr(table, "columns", ()))
@@ -70,7 +75,10 @@ def name_list(names: Any, column: object, what: str, option: str) -> NameList:
                 f"the {what} are a table of {len(headings)} columns; give the one that holds the "
                 f"names, such as frame['name'], or its heading as {option}"
             )
-        return NameList(texts(table, what), {})
+        if not getattr(table, "shape", ()):
+            return NameList(texts(table, what), {})
+        only = _only_column(table, what) if _is_table(table) else table
+        return NameList(_joined([only], what), {})
     if not headings:
         raise SeqdivError(f"the {what} have no columns; leave out {option}")
     wanted = column if isinstance(column, list) else [column]
@@ -80,16 +88,22 @@ def name_list(names: Any, column: object, what: str, option: str) -> NameList:
             f"give {option} from {reprlib.repr(headings)}"
         )
     cells = np.asarray(table, object)
-    parts = [texts(map(_text_or_empty, cells[:, headings.index(h)]), what) for h in wanted]
-    listed = [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
-    if empty := listed.count(""):
-        warn(f"item {listed.index('')} of the {what} is empty ({counted(empty, 'row')})")
+    listed = _joined([cells[:, headings.index(heading)] for heading in wanted], what)
     others = {
         f"{heading}_{k + 1}" if heading in headings[:k] else str(heading): cells[:, k].tolist()
         for k, heading in enumerate(headings)
         if heading not in wanted
     }
     return NameList(listed, others)
+
+
+def _joined(columns: list[Iterable[Any]], what: str) -> list[str]:
+    """The name in each row of these columns."""
+    parts = [texts(map(_text_or_empty, column), what) for column in columns]
+    listed = [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+    if empty := listed.count(""):
+        warn(f"item {listed.index('')} of the {what} is empty ({counted(empty, 'row')})")
+    return listed
 
 
 class _Columns:

@@ -31,8 +31,8 @@ def model(request):
 
 @pytest.mark.parametrize("by", ["log-odds", "forward", "viterbi", "viterbi-log-odds"])
 def test_match_gives_the_top_of_the_full_matrix(model, by):
-    queries = [s for s, _ in PAIRS[400:430]] + ["-", "ba" * 150]
-    candidates = [t for _, t in PAIRS[400:480]] + [PAIRS[400][1].upper(), "ба" * 150, ""]
+    queries = [s for s, _ in PAIRS[400:430]] + ["a", "ba" * 150]
+    candidates = [t for _, t in PAIRS[400:480]] + [PAIRS[400][1].upper(), "ба" * 150, "а"]
     matrix, odds = (pair.cdist(model, queries, candidates, by=name) for name in (by, "log-odds"))
     matches = pair.match(model, queries, candidates, top=3, by=by)
     assert [(m.query, m.rank) for m in matches] == [

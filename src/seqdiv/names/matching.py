@@ -230,7 +230,8 @@ def _is_best_but_for_rivals(screening: Screening, hits: Hits, least: float) -> B
         each, hits.match, hits.namesake, len(each), screening.candidates, screening.prior
     )
     chance = np.minimum(np.exp(hits.match - alone.everything), hits.any_match)
-    return (ranks(hits) == 0) & (chance >= least)
+    is_best: Bools = (ranks(hits) == 0) & (chance >= least)
+    return is_best
 
 
 def _rows(

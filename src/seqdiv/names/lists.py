@@ -137,7 +137,9 @@ class Vocabulary(NamedTuple):
         numbers = [i for i in maybe if tokens.number_of(texts[i]) is not None]
         is_number = np.fromiter(map(tokens.GENERATIONS.__contains__, texts), bool, len(texts))
         is_number[numbers] = True
-        kind[[i for i in numbers if tokens.is_only_number(texts[i])]] = DIGITS
+        kind[[i for i in np.flatnonzero(is_number).tolist() if tokens.is_only_number(texts[i])]] = (
+            DIGITS
+        )
         shares = model.memory.shares[side]
         share = np.fromiter(map(shares.get, texts, repeat(0.0)), float, len(texts))
         return cls(codes, model.alone(side, codes), letter, point, kind, is_number, share)

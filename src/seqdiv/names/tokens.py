@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import groupby
 
 from seqdiv import limits
 from seqdiv.errors import excerpt
@@ -19,13 +20,23 @@ _HYPHENS = "\\-\u05be\u2010-\u2015\u30a0\uff0d\uff1d="
 _WITHIN_WORDS = "'‘’′＇׳״`´΄᾽᾿゛゜\ufffd"
 #: Unicode's punctuation, symbols, spaces and controls. Of its higher planes, only the pictures.
 _SEPARATING = "P", "S", "Z", "Cc"
-_SEPARATORS = "\U0001f000-\U0001faff" + "".join(
-    re.escape(character)
-    for character in map(chr, range(1 << 16))
-    if not character.isalpha()
-    and unicodedata.category(character).startswith(_SEPARATING)
-    and character not in _WITHIN_WORDS
-)
+_PICTURES = "\U0001f000-\U0001faff"
+
+
+def _is_separator(character: str) -> bool:
+    if character.isalpha() or character in _WITHIN_WORDS:
+        return False
+    return unicodedata.category(character).startswith(_SEPARATING)
+
+
+def _separator_ranges() -> str:
+    """For a character class. Ranges compile far sooner than thousands of single characters."""
+    grouped = groupby(map(chr, range(1 << 16)), _is_separator)
+    runs = [list(run) for is_separator, run in grouped if is_separator]
+    return "".join(f"{re.escape(run[0])}-{re.escape(run[-1])}" for run in runs)
+
+
+_SEPARATORS = _separator_ranges() + _PICTURES
 #: Marks of direction, joining and variant shapes, Arabic's stretching stroke, and the optional
 #: vowel signs of Arabic and Hebrew.
 _SILENT = (
@@ -38,8 +49,12 @@ _HAN_UNITS = "一二三四五六七八九"
 _NUMBER = rf"\d+(?:{_REIGN}|(?i:st|nd|rd|th)(?![^\W\d_]))?"
 _WORD = rf"[{_WITHIN_WORDS}]?[^\d{_SEPARATORS}{_WITHIN_WORDS}{_SILENT}][^\d{_SEPARATORS}]*"
 _TOKEN = re.compile(rf"(?:{_WORD}|{_NUMBER})\.?")
-#: A Han or Roman numeral that ends a word, as in 查理三世 and エリザベスII世.
-_REGNAL = re.compile(rf"(?:[{_HAN_UNITS}十]{{1,3}}世|[IVXＩＶＸⅠ-Ⅻ]{{1,7}}(?:{_REIGN}))(?!\w)")
+#: A numeral that ends a word, as in 查理三世, エリザベスII世 and, from eleven on, 路易十四.
+_REGNAL = re.compile(
+    rf"(?:[{_HAN_UNITS}十]{{1,3}}世|[IVXＩＶＸⅠ-Ⅻ]{{1,7}}(?:{_REIGN})"
+    rf"|(?<=\w\w)(?<![{_HAN_UNITS}])[二三]?十[{_HAN_UNITS}])(?!\w)"
+)
+_SIGN_OF_REGNAL = re.compile("[世十세\u1166]")
 _HYPHEN = re.compile(f"(?<!\\.)[{_HYPHENS}]")
 _SILENT_OR_APOSTROPHE = re.compile(f"[{_SILENT}]|([’ʼ׳])")
 
@@ -90,8 +105,8 @@ _HAN_NUMERALS = {
 }
 #: Senior and Junior are the first and the second of their name.
 GENERATIONS = {
-    **dict.fromkeys(normal("sr snr senior старший シニア 시니어").split(), "1"),
-    **dict.fromkeys(normal("jr jnr junior младший ジュニア 주니어").split(), "2"),
+    **dict.fromkeys(normal("sr sr. snr senior старший シニア 시니어").split(), "1"),
+    **dict.fromkeys(normal("jr jr. jnr junior младший ジュニア 주니어").split(), "2"),
 }
 _INTO_ROMAN = str.maketrans("іхιχ", "ixix")
 #: A full stop marks a token of up to this many letters as shortened, like Yu. or Shch.
@@ -104,7 +119,7 @@ def readings(name: str) -> list[list[str]]:
     A name without tokens is a single empty one.
     """
     text = prepared(name)
-    if not text.isascii() and ("世" in text or "세" in text or "\u1166" in text):
+    if not text.isascii() and _SIGN_OF_REGNAL.search(text):
         text = _REGNAL.sub(r" \g<0>", text)
     split = [text] if text.isalpha() else _TOKEN.findall(text) or [""]
     if len(split) > limits.NAME_TOKENS:
@@ -219,6 +234,8 @@ def normal_tokens(typed: list[str]) -> list[str]:
 
 def _stopped(text: str) -> str:
     letters = len(unicodedata.normalize("NFC", text))
+    if f"{text}." in GENERATIONS:  # which then cannot be two initials
+        return f"{text}."
     if number_of(text) is not None:
         return text + "." * (letters == 1 and text.isalpha())
     return text + "." * (1 < letters <= SHORTENED_LETTERS)
@@ -240,12 +257,15 @@ def number_of(token: str) -> str | None:
         return "".join(str(int(digit)) for digit in digits[1]).lstrip("0") or "0"
     if regnal := _WITH_REIGN.fullmatch(token):
         return _HAN_NUMERALS.get(regnal[1]) or _ROMAN.get(regnal[1])
+    if len(token) > 1 and token in _HAN_NUMERALS:  # one character alone is a common given name
+        return _HAN_NUMERALS[token]
     return _ROMAN.get(token.translate(_INTO_ROMAN))
 
 
 def is_only_number(number: str) -> bool:
     """Whether a token that has a value can be nothing else, as Xi, V and Junior can."""
-    return number[0].isdecimal() or _WITH_REIGN.fullmatch(number) is not None
+    is_regnal = _WITH_REIGN.fullmatch(number) is not None
+    return number[0].isdecimal() or is_regnal or number.endswith(".")
 
 
 def is_initial(token: str) -> bool:

@@ -14,6 +14,8 @@ from seqdiv.names.scripts import script_of
 
 TOKEN_FILES = "train-large.tsv", "train-ukrainian.tsv", "train-persian.tsv"
 USES_OF_A_CHARACTER = 2
+#: The letters whose marks most writers leave out, though the data has them.
+PLAIN_LETTERS = {"en-ru": str.maketrans("ёЁ", "еЕ")}
 
 
 def pairs(*paths):
@@ -99,6 +101,14 @@ def given_names(syllables):
     return [(syllables[a] + syllables[b], a + b) for a, b in both]
 
 
+def with_plain_spellings(name, tokens):
+    """Each pair of tokens also without its optional marks, as Петр is written for Пётр."""
+    letters = PLAIN_LETTERS.get(name, {})
+    plain = [(source, target.translate(letters)) for source, target in tokens]
+    given = set(tokens)
+    return tokens + [pair for pair in dict.fromkeys(plain) if pair not in given]
+
+
 def trained(name, tokens, people, latin, workers=None):
     """Every model knows the common Latin tokens of all languages."""
     syllables = pinyin() if name == "en-zh" else {}
@@ -107,7 +117,9 @@ def trained(name, tokens, people, latin, workers=None):
     else:
         people = people or composed(tokens, latin)
     made_up = given_names(syllables)
-    model = seqdiv.pair.train(tokens + made_up + people, workers=workers)
+    model = seqdiv.pair.train(
+        with_plain_spellings(name, tokens) + made_up + people, workers=workers
+    )
 
     common, spelled = common_tokens(latin), set(made_up)
     kept = {

@@ -17,8 +17,11 @@ token that differs has the weight `namesake` in place of its gain, so together t
     S = L·(Π (1 + namesake/g′) − 1).
 
 The tokens of namesakes are alike, as Petrovna and Pavlovna are, so g′ is g with a rarity of at
-least kinship·information. However strong the other links are, a conflict leaves the odds L/S under
-conflict/namesake. One link does not make a longer name a match, so there S is at least namesake·g.
+least kinship·information. A near spelling is more often a namesake's than its length suggests, so
+the ratio in g′ is also at most namesake·exp(−doubt), with the doubt of `misfit.py`.
+
+However strong the other links are, a conflict leaves the odds L/S near conflict/namesake. One link
+does not make a longer name a match, so there S is at least namesake·g.
 
 The namesake of a single token is another spelling of it. A list of N names is likelier to hold one
 the longer it is, so there S = L·min(N/spellings, 0.15).
@@ -36,6 +39,7 @@ from seqdiv.names.assignment import chosen_links
 from seqdiv.names.comparison import NO_ODDS, Comparison, TokenOdds
 from seqdiv.names.links import MOST_JOINED, Links, links_of
 from seqdiv.names.lists import CUT, HINT
+from seqdiv.names.misfit import doubts
 from seqdiv.runtime.arrays import Bools, Floats, Ints, entries, offsets, row_of, sum_by
 
 _MOST_RESPELLED = 0.15
@@ -51,6 +55,7 @@ class Pairings(NamedTuple):
     left_over: Ints
     links: Links  # in the order of their `pair` of readings
     rarity: Floats  # of each link
+    doubt: Floats  # of each link, by `misfit.py`
 
 
 class Weighing(Protocol):
@@ -91,13 +96,13 @@ class BestPairings:
     @classmethod
     def among(cls, comparison: Comparison, pairings: Pairings, reading: Ints) -> "BestPairings":
         """`reading` has the pair of readings to take for each pair of names."""
-        model, chosen = comparison.model, (pairings.left[reading], pairings.right[reading])
+        chosen = pairings.left[reading], pairings.right[reading]
         places = [
             r - n.readings[n.owner[r]] for r, (n, _) in zip(chosen, comparison.sides, strict=True)
         ]
         first = offsets(np.bincount(pairings.links.pair, minlength=len(pairings.left)))
-        links = picked(pairings.links, entries(first, reading))
-        agrees = _agreeing(model, links, pairings.is_single[links.pair])
+        kept = entries(first, reading)
+        links, agrees = picked(pairings.links, kept), agreeing(pairings, comparison.model)[kept]
         return cls(np.array(places).T, offsets(np.diff(first)[reading]), links, agrees)
 
     def only(self, pairs: Ints) -> "BestPairings":
@@ -153,33 +158,57 @@ def paired(
     links = picked(links, chosen)
     linked = sum_by(links.pair, links.rows + links.columns, len(left)).astype(np.int64)
     is_single, left_over = layout.rows * layout.columns == 1, layout.rows + layout.columns - linked
-    return Pairings(left, right, first, is_single, left_over, links, rare[chosen])
+    doubt = doubts(comparison, links, (left, right), is_single)
+    return Pairings(left, right, first, is_single, left_over, links, rare[chosen], doubt)
+
+
+def link_gains(pairings: Pairings, weights: NameWeights) -> Floats:
+    """log g of each link."""
+    return log_gains(weights, link_evidence(weights, pairings.links, pairings.rarity))
 
 
 def weighed(pairings: Pairings, model: Weighing, candidates: int = 1) -> Evidence:
-    weights = model.name_weights
-    links, count = pairings.links, len(pairings.left)
-    gains = log_gains(weights, link_evidence(weights, links, pairings.rarity))
-    gain = sum_by(links.pair, gains, count)
-    match = gain - weights.omission * pairings.left_over
-    log_namesake = math.log(weights.namesake)
-    among_kin = np.maximum(pairings.rarity, weights.kinship * links.information)
-    kin_gains = log_gains(weights, link_evidence(weights, links, among_kin))
-    any_subset = sum_by(links.pair, np.logaddexp(0, log_namesake - kin_gains), count)
-    with np.errstate(divide="ignore"):
-        namesake = match + any_subset + np.log(-np.expm1(-any_subset))
-    is_lone = (np.bincount(links.pair, minlength=count) == 1) & (pairings.left_over > 0)
-    namesake[is_lone] = np.maximum(namesake, log_namesake + gain)[is_lone]
+    weights, count = model.name_weights, len(pairings.left)
+    gain = sum_by(pairings.links.pair, link_gains(pairings, weights), count)
+    match, namesake = _of_full_names(pairings, weights, gain)
 
-    scale, offset = model.calibration
-    match[pairings.is_single] = scale * links.odds[pairings.is_single[links.pair]] + offset
-    respelled = math.log(min(candidates / model.spellings, _MOST_RESPELLED))
-    namesake[pairings.is_single] = match[pairings.is_single] + respelled
+    # One link, with tokens left over: S ≥ namesake·g.
+    is_lone = (np.bincount(pairings.links.pair, minlength=count) == 1) & (pairings.left_over > 0)
+    namesake[is_lone] = np.maximum(namesake, math.log(weights.namesake) + gain)[is_lone]
+
+    is_single = pairings.is_single
+    odds = pairings.links.odds[is_single[pairings.links.pair]]
+    match[is_single], namesake[is_single] = _of_single_tokens(odds, model, candidates)
+
     starts = pairings.first[:-1]
     best = np.maximum.reduceat(match, starts)
     is_best = match == np.repeat(best, np.diff(pairings.first))
     reading = np.minimum.reduceat(np.where(is_best, np.arange(count), count), starts)
     return Evidence(best, np.maximum.reduceat(namesake, starts), reading)
+
+
+def _of_full_names(pairings: Pairings, weights: NameWeights, gain: Floats) -> tuple[Floats, Floats]:
+    """log of L = Π g · exp(−omission·left over), and of S = L·(Π (1 + namesake/g′) − 1)."""
+    match = gain - weights.omission * pairings.left_over
+    swaps = math.log(weights.namesake) - _gains_among_kin(pairings, weights, pairings.rarity)
+    any_subset = sum_by(pairings.links.pair, np.logaddexp(0, swaps), len(match))
+    with np.errstate(divide="ignore"):
+        return match, match + any_subset + np.log(-np.expm1(-any_subset))
+
+
+def _of_single_tokens(odds: Floats, model: Weighing, candidates: int) -> tuple[Floats, Floats]:
+    """log of L = exp(scale·log-odds + offset), and of S = L·min(N/spellings, 0.15)."""
+    scale, offset = model.calibration
+    match = scale * odds + offset
+    return match, match + math.log(min(candidates / model.spellings, _MOST_RESPELLED))
+
+
+def _gains_among_kin(pairings: Pairings, weights: NameWeights, rarity: Floats | float) -> Floats:
+    """log g′ of each link. An initial is not doubted."""
+    links = pairings.links
+    ratio = link_evidence(weights, links, np.maximum(rarity, weights.kinship * links.information))
+    most = np.maximum(math.log(weights.namesake) - pairings.doubt, links.by_initial)
+    return log_gains(weights, np.minimum(ratio, most))
 
 
 def of_pairs(comparison: Comparison, i: Ints, j: Ints) -> tuple[Pairings, Evidence]:
@@ -199,12 +228,11 @@ def log_odds(evidence: Floats, calibration: tuple[float, float]) -> Floats:
     return (evidence - offset) / scale
 
 
-def _agreeing(model: Weighing, links: Links, is_single: Bools) -> Bools:
+def agreeing(pairings: Pairings, model: Weighing) -> Bools:
     """Whether each link speaks more for a match than for another person, were its tokens rare."""
-    (scale, offset), weights = model.calibration, model.name_weights
-    among_kin = link_evidence(weights, links, weights.kinship * links.information)
-    in_a_name = log_gains(weights, among_kin) > math.log(weights.namesake)
-    return np.where(is_single, scale * links.odds + offset > 0, in_a_name)
+    (scale, offset), weights, links = model.calibration, model.name_weights, pairings.links
+    in_a_name = _gains_among_kin(pairings, weights, 0.0) > math.log(weights.namesake)
+    return np.where(pairings.is_single[links.pair], scale * links.odds + offset > 0, in_a_name)
 
 
 def _reading_pairs(comparison: Comparison, i: Ints, j: Ints) -> tuple[Ints, Ints, Ints]:

@@ -145,7 +145,10 @@ def _trials(
 
 
 def _searched(index: Index, queries: Ints) -> Found:
-    return index.search(queries, 2)
+    """Without the doubts of `misfit.py`, which are judgements laid over the fitted weights."""
+    found = index.search(queries, 2)
+    no_doubt = np.full(len(found.pairings.doubt), -np.inf)
+    return found._replace(pairings=found.pairings._replace(doubt=no_doubt))
 
 
 def _loss(trials: list[_Trial], tried: _Tried) -> float:

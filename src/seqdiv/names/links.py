@@ -137,9 +137,12 @@ def _joins(
     codes = joined(own, places, np.full(len(places), width))
     odds, information = comparison.against_tokens(side, codes, which, partner, bar)
     links = picked(cells, start)._replace(
-        odds=odds, information=information, by_initial=np.full(len(start), -np.inf)
+        rows=np.full(len(start), width if side == 0 else 1),
+        columns=np.full(len(start), width if side == 1 else 1),
+        odds=odds,
+        information=information,
+        by_initial=np.full(len(start), -np.inf),
     )
-    (links.rows, links.columns)[side][:] = width
     return picked(links, odds > bar)
 
 

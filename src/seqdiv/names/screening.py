@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.models.pair_hmm.model import PairHMM
-from seqdiv.names import calibration, evidence
+from seqdiv.names import calibration, evidence, rivals
 from seqdiv.names.arrays import picked, stacked
 from seqdiv.names.choice import Choice
 from seqdiv.names.comparison import Comparison
@@ -39,8 +39,20 @@ class Hits(NamedTuple):
     pairing: Ints  # among that part's `BestPairings`
 
 
+_NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
 _NO_HITS = Hits(
-    *(np.empty(0, float if t is Floats else int) for t in Hits.__annotations__.values())
+    query=_NO_INTS,
+    candidate=_NO_INTS,
+    alike=_NO_INTS,
+    copies=_NO_INTS,
+    log_odds=_NO_FLOATS,
+    score=_NO_FLOATS,
+    match=_NO_FLOATS,
+    namesake=_NO_FLOATS,
+    probability=_NO_FLOATS,
+    advantage=_NO_FLOATS,
+    part=_NO_INTS,
+    pairing=_NO_INTS,
 )
 
 
@@ -139,25 +151,23 @@ class Screening:
     def _hits(self, k: int, query: Ints, candidate: Ints, pairings: Pairings) -> Hits:
         """Part k's pairs, still without probabilities, and with their best pairs of readings."""
         part, unknown = self.parts[k], np.full(len(query), np.nan)
-        match, namesake, reading = evidence.weighed(pairings, part.model, self.candidates)
-        alike, log_odds = (
-            part.index.alike[candidate],
-            evidence.log_odds(match, part.model.calibration),
-        )
+        found = evidence.weighed(pairings, part.model, self.candidates)
+        discount = rivals.discounts(query, pairings, found, part.model, self.candidates)
+        match, alike = found.match - discount, part.index.alike[candidate]
         return Hits(
             query=part.choice.queries[query],
             candidate=part.choice.candidates[candidate],
             alike=part.choice.candidates[alike],
             copies=part.copies_first[alike + 1] - part.copies_first[alike],
-            log_odds=log_odds,
+            log_odds=evidence.log_odds(found.match, part.model.calibration),
             score=match,
             match=match,
-            namesake=namesake,
+            namesake=found.namesake - discount,
             probability=unknown,
             advantage=unknown,
             any_match=unknown,
             part=np.full(len(query), k),
-            pairing=reading,
+            pairing=found.reading,
         )
 
     def _by_whole_scores(self, queries: Ints, top: int) -> tuple[Hits, Pairings]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 #: Among N candidates, a token's best match is another person's spelling of it with odds of about N
 #: in this many, unless training finds otherwise.
@@ -55,6 +56,10 @@ class Memory:
         if token[:1] in syllables and all(character in syllables for character in token):
             return "".join(syllables[character] for character in token)
         return None
+
+    @cached_property
+    def every_syllable(self) -> frozenset[str]:
+        return frozenset(syllable for side in self.syllables for syllable in side.values())
 
     def knows(self, source: str, target: str) -> bool:
         is_spelled = self.spelled_out(0, source) == target or self.spelled_out(1, target) == source

@@ -142,7 +142,7 @@ def cdist(
     base: Base = 2,
     workers: Workers = None,
 ) -> Singles:
-    """The score that `match` ranks by, for every query (rows) and candidate (columns).
+    """The `score` of `match`, for every query (rows) and candidate (columns).
 
     Only single tokens under a classic model run at the speed of the vector kernel.
     """

@@ -51,6 +51,7 @@ _NO_HITS = Hits(
     namesake=_NO_FLOATS,
     probability=_NO_FLOATS,
     advantage=_NO_FLOATS,
+    any_match=_NO_FLOATS,
     part=_NO_INTS,
     pairing=_NO_INTS,
 )

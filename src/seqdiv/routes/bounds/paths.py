@@ -6,13 +6,17 @@ two paths share their symbols, their first state and their last, then a string t
 for those two states, and the rates are equal.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from itertools import chain, combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv.errors import ConvergenceError
 from seqdiv.models.automaton.model import Automaton
-from seqdiv.models.machine import STOP, UNKNOWN, Machine, events_of, search
+from seqdiv.models.machine import STOP, UNKNOWN, Machine, events_of
 from seqdiv.routes.interval import Bounds
 from seqdiv.routes.states import States
 from seqdiv.runtime.arrays import (
@@ -26,13 +30,12 @@ from seqdiv.runtime.arrays import (
     row_of,
     sum_by,
 )
-from seqdiv.runtime.jit import allocating_kernel
 from seqdiv.solver import EXIT, Graph
 from seqdiv.solver.bounded import total_from
 from seqdiv.solver.pushing import pushed
 
 #: The pairs of arcs that may be followed: to look for two paths, and to pair P with Q.
-_SEARCHED_ARCS, _PAIRED_ARCS = 20_000_000, 2_000_000
+_SEARCHED_ARCS, _PAIRED_ARCS = 2_000_000, 2_000_000
 #: The roundings of one state's entropy, besides one for each arc.
 _TERM_ROUNDINGS = 8
 #: The pair (s, t) has the key s × (states of Q) + t. This key is before any, and chooses the first.
@@ -56,10 +59,45 @@ def path_entropy(model: Automaton, states: States, is_rate: bool) -> Bounds:
 def is_unambiguous(model: Automaton, is_recurrent: Bools | None = None) -> bool:
     """Whether it is shown to have one path for each string or, given those states, for its rate."""
     m = model.hidden.unrolled
-    if is_recurrent is None:
-        return not _may_have_two_paths(m, np.arange(m.size), m.start, _SEARCHED_ARCS)
-    forks = np.flatnonzero(np.tile(is_recurrent, model.hidden.stride))
-    return not _may_have_two_paths(m, forks, m.start[:0], _SEARCHED_ARCS)
+    forks = np.unique(m.source[m.repeats])
+    if is_recurrent is not None:
+        forks = forks[np.tile(is_recurrent, model.hidden.stride)[forks]]
+    starts = m.start.tolist() if is_recurrent is None else []
+    parted = chain(combinations(starts, 2), ((fork, fork) for fork in forks.tolist()))
+    return not _may_meet_again(m, parted)
+
+
+def _may_meet_again(m: Machine, parted: Iterable[tuple[int, int]]) -> bool:
+    """Whether two paths with the same symbols lead from such a pair to one state, or both stop.
+
+    From a pair of one state they must take different arcs. It is also True if the budget ends.
+    """
+
+    @cache
+    def targets(state: int) -> dict[int, list[int]]:
+        row, by_event = slice(m.first[state], m.first[state + 1]), defaultdict(list)
+        for event, target in zip(m.event[row].tolist(), m.target[row].tolist(), strict=True):
+            by_event[event].append(target)
+        return by_event
+
+    seen, budget = set(), _SEARCHED_ARCS
+    for first_pair in parted:
+        pending = [first_pair]
+        while pending:
+            s, t = pending.pop()
+            budget -= len(targets(s))
+            for event, ours in targets(s).items():
+                theirs = targets(t).get(event, ())
+                for a, b in combinations(ours, 2) if s == t else product(ours, theirs):
+                    if a == b:  # as two stops are too
+                        return True
+                    budget -= 1
+                    if (a, b) not in seen:
+                        seen.add((a, b))
+                        pending.append((a, b))
+            if budget < 0:
+                return True
+    return False
 
 
 def cross_entropy_to_paths(p: Automaton, q: Automaton) -> Bounds | None:
@@ -69,10 +107,10 @@ def cross_entropy_to_paths(p: Automaton, q: Automaton) -> Bounds | None:
     branch of a string can end. Pushing the weights to where that is decided gives a chain that
     follows P and the one path of Q.
     """
-    product = _product(p.hidden.unrolled, q.machine, events_of(p.symbols, q.symbols))
-    if product is None:
+    arcs = _product(p.hidden.unrolled, q.machine, events_of(p.symbols, q.symbols))
+    if arcs is None:
         return None
-    source, target, p_prob, q_prob = product
+    source, target, p_prob, q_prob = arcs
     first = offsets(np.bincount(source, minlength=target.max() + 1))
     is_live = np.append(Graph(first, target, p_prob).distance_to_exit() >= 0, True)  # EXIT is last
     kept = is_live[source] & is_live[target]
@@ -80,11 +118,11 @@ def cross_entropy_to_paths(p: Automaton, q: Automaton) -> Bounds | None:
     source, target = number[source[kept]], number[target[kept]]
     first = offsets(np.bincount(source))
     try:
-        chain = pushed(Graph(first, target, -np.log(p_prob[kept])))
-        local = sum_by(source, -chain.prob * np.log(q_prob[kept]), len(first) - 1)
-        graph, start = Graph(first, target, chain.prob), np.zeros(1, np.int32)
+        moves = pushed(Graph(first, target, -np.log(p_prob[kept])))
+        local = sum_by(source, -moves.prob * np.log(q_prob[kept]), len(first) - 1)
+        graph, start = Graph(first, target, moves.prob), np.zeros(1, np.int32)
         # A probability is a ratio of two totals, and the logarithms of P's are rounded too.
-        rounding = 2 * chain.error + EPS * (int(np.diff(first).max()) - np.log(p_prob.min()))
+        rounding = 2 * moves.error + EPS * (int(np.diff(first).max()) - np.log(p_prob.min()))
         total = total_from(graph, local, start, np.ones(1), rounding)
     except ConvergenceError:
         return None
@@ -159,31 +197,3 @@ def _entropies(first: Ints, prob: Floats) -> Floats:
     terms = entropy_terms(prob)
     terms[is_most] = -prob[is_most] * np.log1p(-others[is_most])
     return np.add.reduceat(terms, first[:-1])
-
-
-@allocating_kernel
-def _may_have_two_paths(m: Machine, forks: Ints, starts: Ints, budget: int) -> bool:
-    """Whether two paths that part at one of `forks`, or among `starts`, meet again or both stop.
-
-    It is also True if the budget ends first.
-    """
-    size = np.int64(len(m.first) - 1)
-    if len(starts) ** 2 > budget:
-        return True
-    pending = [fork * size + fork for fork in forks]
-    pending.extend([s * size + t for s in starts for t in starts if s < t])
-    seen = set(pending)
-    while pending:
-        s, t = divmod(pending.pop(), size)
-        for a in range(m.first[s], m.first[s + 1]):
-            b = a + 1 if s == t else search(m.event, m.first[t], m.first[t + 1], m.event[a])
-            while 0 <= b < m.first[t + 1] and m.event[b] == m.event[a]:
-                budget -= 1
-                if m.target[a] == m.target[b] or budget < 0:  # two stops have one target too
-                    return True
-                pair = min(m.target[a], m.target[b]) * size + max(m.target[a], m.target[b])
-                if pair not in seen:
-                    seen.add(pair)
-                    pending.append(pair)
-                b += 1
-    return False

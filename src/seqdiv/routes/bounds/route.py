@@ -16,7 +16,7 @@ from seqdiv.routes.bounds import cross
 from seqdiv.routes.bounds.contexts import GROWTH, ContextTree, Pass
 from seqdiv.routes.bounds.paths import is_unambiguous, path_entropy
 from seqdiv.routes.estimates.route import by_sampling
-from seqdiv.routes.interval import CLOSED, Bounds, blank_result, within
+from seqdiv.routes.interval import CLOSED, GOAL, Bounds, blank_result, within
 from seqdiv.routes.question import Declined, Question
 from seqdiv.routes.states import States, states_of
 from seqdiv.runtime import progress
@@ -27,6 +27,8 @@ BUDGET = 2e9
 _SMALL_BUDGET, _LARGE_BUDGET = 5e7, 60e9
 #: Bounds that have closed are narrowed to this share of the value while that is cheap.
 _SHARP = 1e-13
+#: Bounds that are narrow enough go on if they promise to reach this, and so perhaps to close.
+_PROMISING = 1e-7
 
 _Measured = Callable[[Bounds], Bounds]
 
@@ -87,7 +89,7 @@ def _narrowed(
             bounds = measured(known & last.bounds)
             if bounds.are_within(CLOSED if last.work > _SMALL_BUDGET else _SHARP):
                 break
-            if question.precision and not _is_worth_more(bounds, before, last, question.precision):
+            if before is not None and not _is_worth_more(bounds, before, last, question.precision):
                 break
             before = last
     return bounds
@@ -100,13 +102,17 @@ def _has_one_path(question: Question, p: Automaton, states: States) -> bool:
     return is_unambiguous(p, states.visits > 0 if p.is_process else None)
 
 
-def _is_worth_more(bounds: Bounds, before: Pass | None, last: Pass, precision: float) -> bool:
-    """Past the default budget, go on only if the gap falls fast enough to reach the precision."""
-    wanted, gap = 2 * precision * bounds.lower, bounds.upper - bounds.lower
-    if gap <= wanted:
-        return False
-    if before is None or last.work + last.next_work <= BUDGET:
-        return True
-    passes_left = math.floor(math.log(_LARGE_BUDGET / last.work, GROWTH))
+def _is_worth_more(bounds: Bounds, before: Pass, last: Pass, precision: float | None) -> bool:
+    """Past what is needed or affordable, go on only if the gap falls fast enough to matter."""
     fall = last.bounds.middle().error / before.bounds.middle().error
-    return bool(gap * fall**passes_left <= wanted)
+
+    def may_reach(share: float, budget: float) -> bool:
+        passes_left = math.floor(math.log(max(budget / last.work, 1), GROWTH))
+        return bool((bounds.upper - bounds.lower) * fall**passes_left <= share * bounds.lower)
+
+    if precision is None:
+        is_enough = bounds.are_within(GOAL) and last.work > _SMALL_BUDGET
+        return not is_enough or may_reach(_PROMISING, BUDGET)
+    if bounds.are_within(2 * precision):
+        return False
+    return last.work + last.next_work <= BUDGET or may_reach(2 * precision, _LARGE_BUDGET)

@@ -24,6 +24,7 @@ GROUPS = {
 }
 #: The headings of a group's last three columns, where they are not the usual ones.
 HEADINGS = {
+    "coverage": "Covered | With rare events | ",
     "accuracy": "First, calibration error | `auto` | Among the test: first, reversed, worse error",
     "namesakes": "Listed, and found above 0.5 | Absent, and matched above 0.5 | ",
 }

@@ -88,9 +88,7 @@ def coverages(places):
         warnings.simplefilter("ignore", seqdiv.SeqdivWarning)
         for name in CASES:
             found[name.partition(",")[0]].append(coverage(name, _SEEDS))
-    for kind, ((covered, refused, _), *rare) in found.items():
-        ours = f"{covered:.1%}, {refused:.1%} refused"
-        if rare:
-            least, most = min(case[0] for case in rare), max(case[1] for case in rare)
-            ours += f"; with rare events {least:.1%}, {most:.1%} refused"
-        yield Row(kind, ours)
+    for kind, ((covered, _, _), *rare) in found.items():
+        refused = max(case[1] for case in found[kind])
+        with_rare = f"{min(case[0] for case in rare):.1%}" if rare else ""
+        yield Row(kind, f"{covered:.1%}", with_rare, f"{refused:.1%} refused" * (refused > 0))

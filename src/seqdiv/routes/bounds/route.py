@@ -29,6 +29,8 @@ _SMALL_BUDGET, _LARGE_BUDGET = 5e7, 60e9
 _SHARP = 1e-13
 #: Bounds that are narrow enough go on if they promise to reach this, and so perhaps to close.
 _PROMISING = 1e-7
+#: Bounds that will stay wider than this lose to a sample, and end after this share of the budget.
+_USEFUL, _FAIR_SHARE = 1e-3, 0.15
 
 _Measured = Callable[[Bounds], Bounds]
 
@@ -111,8 +113,9 @@ def _is_worth_more(bounds: Bounds, before: Pass, last: Pass, precision: float | 
         return bool((bounds.upper - bounds.lower) * fall**passes_left <= share * bounds.lower)
 
     if precision is None:
-        is_enough = bounds.are_within(GOAL) and last.work > _SMALL_BUDGET
-        return not is_enough or may_reach(_PROMISING, BUDGET)
+        if bounds.are_within(GOAL):
+            return last.work <= _SMALL_BUDGET or may_reach(_PROMISING, BUDGET)
+        return last.work <= _FAIR_SHARE * BUDGET or may_reach(_USEFUL, BUDGET)
     if bounds.are_within(2 * precision):
         return False
     return last.work + last.next_work <= BUDGET or may_reach(2 * precision, _LARGE_BUDGET)

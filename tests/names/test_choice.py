@@ -164,7 +164,7 @@ def test_no_test_name_gets_into_training(tmp_path):
         ("en-ar", 0.881, None),
     ],
 )
-@pytest.mark.filterwarnings("ignore:left out 1 pair")  # one en-ja target is only punctuation
+@pytest.mark.filterwarnings("ignore:left out 1 pair")  # one en-ja source is only "+"
 def test_the_ready_models_on_real_names(data, name, tokens, people):
     folder, model = data / "names" / name, seqdiv.load(name)
     tested = {

@@ -33,6 +33,13 @@ def test_one_long_sequence_has_intervals_and_a_verdict(write):
     assert not seqdiv.score(HMM, [text, text[::-1]]).by_blocks
 
 
+def test_the_plot_of_one_sequence_shows_its_interval():
+    result = seqdiv.score(HMM, seqdiv.sample(HMM, 1, length=5000))
+    (model,), bar = result.models, seqdiv.plot(result).axes[0].collections[-1]
+    ends = model.per_string - model.error, model.per_string + model.error
+    assert bar.get_segments()[0][:, 1] == pytest.approx(ends)
+
+
 def test_an_ngram_model_scores_a_whole_text(examples):
     words = (examples / "sentences.txt").read_text("utf-8").split()
     line = " ".join(np.random.default_rng(0).choice(words, 3000))

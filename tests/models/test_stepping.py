@@ -1,4 +1,4 @@
-"""What follows from a stepper in plain code checks the compiled paths over whole strings."""
+"""Taking one symbol at a time agrees with the paths over whole strings."""
 
 import numpy as np
 import pytest

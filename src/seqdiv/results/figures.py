@@ -102,6 +102,8 @@ def _corpus(axes: Axes, result: CorpusScore) -> list[str]:
         axes.fill_between(
             size, value - error, value + error, color=line.get_color(), alpha=0.15, linewidth=0
         )
+        if len(size) == 1:  # a band through one point has no width
+            axes.vlines(size, value - error, value + error, line.get_color(), alpha=0.15, lw=24)
     axes.set(
         xlabel=f"Size of the corpus ({item}s)",
         ylabel=f"Corpus cross entropy ({result.unit} per {item})",

@@ -60,3 +60,15 @@ def entropy_terms(probs: Floats) -> Floats:
     """−p·log p, which is 0 at 0. SciPy has this too, but takes a tenth of a small job to import."""
     terms: Floats = -probs * np.log(probs, out=np.zeros_like(probs), where=probs > 0)
     return terms
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """The quotient where the divisor is positive, and elsewhere 0."""
+    quotient: Floats = np.divide(above, below, out=np.zeros(len(above)), where=below > 0)
+    return quotient
+
+
+def weighted_logs(weights: Floats, values: Floats) -> float:
+    """Σ weight·log(value), to which a weight of 0 adds nothing."""
+    logs = np.log(values, out=np.zeros(len(values)), where=weights > 0)
+    return float(np.multiply(logs, weights, out=logs).sum())

@@ -1,0 +1,123 @@
+"""Sums over a matrix that is all ones in blocks, but for a few cells that are barred.
+
+Rows and columns are in groups, and a row has a 1 in each column of its own group that it does not
+bar. Its sum of values x is then the group's sum less that of its barred columns, which takes time
+linear in the barred cells. Both sums are kept in twice the precision, so their difference is good
+unless next to nothing is left. Whether anything at all is left is decided by counting.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, offsets
+from seqdiv.runtime.jit import kernel, prefetch
+from seqdiv.runtime.summation import added
+
+#: The fields of a running sum: what `added` keeps, the terms that are not 0, and their sizes.
+_SUM, _LOST, _TERMS, _SIZE = range(4)
+_LOOKAHEAD = 16
+
+
+@dataclass(frozen=True)
+class Blocks:
+    groups: int
+    row_group: Ints
+    column_group: Ints
+    barred_row: Ints
+    barred_column: Ints
+
+    def transposed(self) -> "Blocks":
+        return Blocks(
+            self.groups, self.column_group, self.row_group, self.barred_column, self.barred_row
+        )
+
+    def times(self, values: Floats) -> Floats:
+        """Each row's sum, to within about EPS² of the sizes of its group's values."""
+        return self._differences(values)[0]
+
+    def sums(self, values: Floats) -> Floats:
+        """Each row's sum of values that are not negative, to within a share of that sum."""
+        sums, is_swamped = self._differences(values)
+        for row in np.flatnonzero(is_swamped).tolist():
+            members, barred = self._members[self.row_group[row]], self._barred[row]
+            sums[row] = values[np.setdiff1d(members, self.barred_column[barred], True)].sum()
+        return sums
+
+    def within(self, groups: Bools) -> tuple["Blocks", Ints, Ints]:
+        """The blocks of these groups alone, and the rows and columns that they have."""
+        rows, columns = groups[self.row_group], groups[self.column_group]
+        cells = rows[self.barred_row]
+        group, row, column = (np.cumsum(k, dtype=np.int32) - 1 for k in (groups, rows, columns))
+        blocks = Blocks(
+            int(np.count_nonzero(groups)),
+            group[self.row_group[rows]],
+            group[self.column_group[columns]],
+            row[self.barred_row[cells]],
+            column[self.barred_column[cells]],
+        )
+        return blocks, np.flatnonzero(rows), np.flatnonzero(columns)
+
+    def _differences(self, values: Floats) -> tuple[Floats, Bools]:
+        rows = len(self.row_group)
+        of_groups, of_rows = np.zeros((self.groups, 4)), np.empty((rows, 3))
+        sums, is_swamped = np.empty(rows), np.empty(rows, bool)
+        _add(self.column_group, values, of_groups)
+        _subtract(self.row_group, self.barred_row, self.barred_column, values, of_groups, of_rows)
+        _finish(self.row_group, of_groups, of_rows, sums, is_swamped)
+        return sums, is_swamped
+
+    @cached_property
+    def _members(self) -> "_Index":
+        return _Index(self.column_group, self.groups)
+
+    @cached_property
+    def _barred(self) -> "_Index":
+        return _Index(self.barred_row, len(self.row_group))
+
+
+class _Index:
+    """The places in an array at which each value stands."""
+
+    def __init__(self, array: Ints, values: int) -> None:
+        self._places = np.argsort(array, kind="stable")
+        self._first = offsets(np.bincount(array, minlength=values))
+
+    def __getitem__(self, value: int) -> Ints:
+        return self._places[self._first[value] : self._first[value + 1]]
+
+
+@kernel
+def _add(group: Ints, values: Floats, of_groups: Floats) -> None:
+    for column in range(len(group)):
+        g, x = group[column], values[column]
+        of_groups[g, _SUM], of_groups[g, _LOST] = added(of_groups[g, _SUM], of_groups[g, _LOST], x)
+        of_groups[g, _TERMS] += x != 0
+        of_groups[g, _SIZE] += abs(x)
+
+
+@kernel
+def _subtract(
+    group: Ints, rows: Ints, columns: Ints, values: Floats, of_groups: Floats, of_rows: Floats
+) -> None:
+    for row in range(len(group)):
+        for field in range(_SIZE):
+            of_rows[row, field] = of_groups[group[row], field]
+    for cell in range(len(rows)):
+        soon = min(cell + _LOOKAHEAD, len(rows) - 1)
+        prefetch(of_rows, _SIZE * np.int64(rows[soon]))
+        prefetch(values, columns[soon])
+        r, x = rows[cell], values[columns[cell]]
+        of_rows[r, _SUM], of_rows[r, _LOST] = added(of_rows[r, _SUM], of_rows[r, _LOST], -x)
+        of_rows[r, _TERMS] -= x != 0
+
+
+@kernel
+def _finish(
+    group: Ints, of_groups: Floats, of_rows: Floats, sums: Floats, is_swamped: Bools
+) -> None:
+    for row in range(len(group)):
+        has_terms = of_rows[row, _TERMS] > 0
+        sums[row] = of_rows[row, _SUM] + of_rows[row, _LOST] if has_terms else 0.0
+        is_swamped[row] = has_terms and abs(sums[row]) < EPS * of_groups[group[row], _SIZE]

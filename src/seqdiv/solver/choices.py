@@ -1,0 +1,175 @@
+"""The weights of items that best explain how often each was chosen, from menus that lack some.
+
+Menu s is offered n(s) times, and an item i on it is then chosen with the chance y(i)/Z(s), where
+Z(s) is the sum of y over the menu (Luce's model). If i is chosen R(i) times in all, the
+log-likelihood is
+
+    L = Σ R(i)·log y(i) − Σ n(s)·log Z(s).
+
+It is concave in log y, so a local maximum is the maximum. Its gradient is R(i) − y(i)·D(i), where
+the *exposure* D(i) is the sum of n(s)/Z(s) over the menus that have i. The step y = R/D never
+lowers L (Hunter, "MM algorithms for generalized Bradley-Terry models").
+
+That step is slow where some Z(s) is a small share of all the weights. L may even rise for ever as
+such a share goes to 0, and then the step needs 1/ε rounds to come within ε of the limit. Newton's
+method needs log(1/ε), and so it finishes the job.
+
+Menus and items are the rows and columns of `Blocks`. Each group is a problem of its own.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.errors import ConvergenceError
+from seqdiv.runtime.arrays import Bools, Floats, Ints, ratio, sum_by, weighted_logs
+from seqdiv.solver.blocks import Blocks
+
+#: A group is settled when Σ|gradient| is this share of its counts, and of those of a mean group.
+TOLERANCE = 1e-10
+_PLAIN_STEPS, _PLAIN_ROUNDS, _NEWTON_ROUNDS = 5, 4, 300
+#: Conjugate gradients end after this many steps, or at this share of the first squared residual.
+_INNER_STEPS, _INNER_SHARE = 60, 1e-6
+#: Newton's step changes no log y by more than this, and is halved at most this often.
+_LONGEST_STEP, _HALVINGS = 4.0, 8
+
+
+@dataclass(frozen=True)
+class Choices:
+    menus: Blocks
+    offered: Floats  # n
+    chosen: Floats  # R
+
+    def sizes(self, weights: Floats) -> Floats:
+        """Z."""
+        return self.menus.sums(weights)
+
+    def exposures(self, sizes: Floats) -> Floats:
+        """D."""
+        return self.menus.transposed().sums(ratio(self.offered, sizes))
+
+    def log_likelihood(self, weights: Floats, sizes: Floats) -> float:
+        return weighted_logs(self.chosen, weights) - weighted_logs(self.offered, sizes)
+
+    def stepped(self, weights: Floats) -> Floats:
+        """R/D. An item that was never on offer keeps its weight."""
+        exposures = self.exposures(self.sizes(weights))
+        return np.divide(self.chosen, exposures, out=weights.copy(), where=exposures > 0)
+
+    def by_group(self, of_items: Floats) -> Floats:
+        return sum_by(self.menus.column_group, of_items, self.menus.groups)
+
+    def within(self, groups: Bools) -> tuple["Choices", Ints, Ints]:
+        """The problems of these groups alone, and the menus and items that they have."""
+        blocks, menus, items = self.menus.within(groups)
+        return Choices(blocks, self.offered[menus], self.chosen[items]), menus, items
+
+
+class Best(NamedTuple):
+    weights: Floats  # in any scale within a group
+    halted: int  # the groups that stopped at a least share
+    shortfall: float  # about what L would gain if those went on
+
+
+def best_weights(choices: Choices, start: Floats, least_shares: Floats) -> Best:
+    """The maximum of L, from weights that are positive wherever R is.
+
+    A group halts short of it if the share Z(s)/Σy of a menu falls below its `least_shares`, and
+    the gradient is no more than such a share accounts for.
+    """
+    weights, items = start.copy(), np.arange(len(start))
+    of_mean_group = choices.chosen.sum() / max(choices.menus.groups, 1)
+    halted, shortfall = 0, 0.0
+    for number in range(_PLAIN_ROUNDS + _NEWTON_ROUNDS):
+        y = weights[items]
+        if number >= _PLAIN_ROUNDS:
+            y = _newton_step(choices, y)
+        for _ in range(_PLAIN_STEPS):
+            y = choices.stepped(y)
+        weights[items] = y
+        sizes, counts = choices.sizes(y), choices.by_group(choices.chosen)
+        mismatch = choices.by_group(np.abs(choices.chosen - y * choices.exposures(sizes)))
+        is_settled = mismatch <= TOLERANCE * (counts + of_mean_group)
+        halts = ~is_settled & _is_at_least_share(choices, y, sizes, mismatch, least_shares)
+        halted += int(np.count_nonzero(halts))
+        shortfall += float(mismatch[halts].sum()) / 2
+        if (is_settled | halts).all():
+            return Best(weights, halted, shortfall)
+        choices, menus, left = choices.within(~(is_settled | halts))
+        items, least_shares = items[left], least_shares[menus]
+    raise ConvergenceError(
+        "the best weights for this structure did not settle; use a structure with fewer contexts"
+    )
+
+
+def _is_at_least_share(
+    choices: Choices, weights: Floats, sizes: Floats, mismatch: Floats, least_shares: Floats
+) -> Bools:
+    """A share z that should be 0 puts at most z of the counts in the wrong place, and twice that
+    in the mismatch."""
+    group = choices.menus.row_group
+    shares = ratio(sizes, choices.by_group(weights)[group])
+    reached = np.where((choices.offered > 0) & (shares < least_shares), least_shares, 0.0)
+    accounted_for = 2 * sum_by(group, reached, len(mismatch)) * choices.by_group(choices.chosen)
+    return mismatch <= accounted_for
+
+
+def _newton_step(choices: Choices, y: Floats) -> Floats:
+    """One step in log y. With m = y·D, minus the Hessian of L takes a direction v to
+
+        m(i)·v(i) − y(i)·Σ_{s has i} n(s)/Z(s) · (the mean of v over s, weighted by y).
+
+    It is singular, since the scale of y is free. Adding m·v times the group's share of mismatched
+    counts mends that, and fades as the group settles.
+    """
+    menus, items, sizes = choices.menus, choices.menus.transposed(), choices.sizes(y)
+    rates, expected = ratio(choices.offered, sizes), y * choices.exposures(sizes)
+    gradient = choices.chosen - expected
+    damping = ratio(choices.by_group(np.abs(gradient)), choices.by_group(choices.chosen))
+    diagonal = expected * (1 + damping[menus.column_group])
+
+    def curvature(direction: Floats) -> Floats:
+        means = ratio(menus.times(y * direction), sizes)
+        return diagonal * direction - y * items.times(rates * means)
+
+    step = _conjugate_gradients(choices, curvature, gradient, diagonal)
+    step = np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
+    for _ in range(_HALVINGS):
+        is_worse = (_gains(choices, y, sizes, step) < 0)[menus.column_group]
+        if not is_worse.any():
+            break
+        step[is_worse] /= 2
+    moved: Floats = y * np.exp(np.where(is_worse, 0.0, step))
+    return moved
+
+
+def _gains(choices: Choices, y: Floats, sizes: Floats, step: Floats) -> Floats:
+    """What a step in log y adds to each group's L, without subtracting two values of it."""
+    menus = choices.menus
+    growth = np.log1p(ratio(menus.times(y * np.expm1(step)), sizes).clip(np.expm1(-_LONGEST_STEP)))
+    lost = sum_by(menus.row_group, choices.offered * growth, menus.groups)
+    return choices.by_group(choices.chosen * step) - lost
+
+
+def _conjugate_gradients(
+    choices: Choices, matrix: Callable[[Floats], Floats], right: Floats, diagonal: Floats
+) -> Floats:
+    """Solve matrix(x) = right roughly, with each group taking step lengths of its own."""
+    group = choices.menus.column_group
+    x, residual = np.zeros(len(right)), right.copy()
+    direction = ratio(residual, diagonal)
+    norm = first_norm = choices.by_group(residual * direction)
+    for _ in range(_INNER_STEPS):
+        is_open = norm > _INNER_SHARE * first_norm
+        if not is_open.any():
+            break
+        image = matrix(direction)
+        length = ratio(norm * is_open, choices.by_group(direction * image))[group]
+        x += length * direction
+        residual -= length * image
+        scaled = ratio(residual, diagonal)
+        norm, last_norm = choices.by_group(residual * scaled), norm
+        direction = scaled + ratio(norm * is_open, last_norm)[group] * direction
+    return x

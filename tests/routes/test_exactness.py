@@ -84,7 +84,7 @@ def outcome_of(kind, p, q):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_no_true_value_falls_outside_the_error(family, as_if_large, write, monkeypatch):
     if as_if_large:  # then the bracket's own bound stands wherever it keeps the promise
-        monkeypatch.setattr(chain, "_CHEAP_ARCS", 0)
+        monkeypatch.setattr(chain, "CHEAP_ARCS", 0)
     outcomes = Counter()
     for seed in range(TRIALS):
         rng = np.random.default_rng([seed, as_if_large])
@@ -147,7 +147,7 @@ def test_a_large_model_with_a_repeating_word_needs_no_listing(write, monkeypatch
         write("q.arpa", arpa_text(nudged(np.random.default_rng(0), model, 0.1))),
     )
     with monkeypatch.context() as patch:
-        patch.setattr(chain, "_CHEAP_ARCS", math.inf)
+        patch.setattr(chain, "CHEAP_ARCS", math.inf)
         listed = seqdiv.kl(p, q)
     monkeypatch.setattr(seqdiv.limits, "ARCS", 1)
     result = seqdiv.kl(p, q, explain=True)
@@ -155,7 +155,7 @@ def test_a_large_model_with_a_repeating_word_needs_no_listing(write, monkeypatch
 
 
 def test_info_prints_only_the_digits_that_stand(write, command, monkeypatch):
-    monkeypatch.setattr(chain, "_CHEAP_ARCS", 0)
+    monkeypatch.setattr(chain, "CHEAP_ARCS", 0)
     model = {("<s>",): (-99.0, 0.0), ("</s>",): (-5.5, 0.0), ("a",): (0.0, 0.0)}
     path = write("m.arpa", arpa_text(model))
     facts = seqdiv.info(path)

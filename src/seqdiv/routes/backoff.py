@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from seqdiv.errors import ConvergenceError, excerpt
-from seqdiv.models.backoff.chain import Chain
+from seqdiv.models.backoff.chain import Chain, agrees
 from seqdiv.models.strings import Prefixes
 from seqdiv.results.measure import Measure
 from seqdiv.routes.automata import AutomatonPairs
@@ -23,12 +23,8 @@ from seqdiv.routes.inherited import local_terms
 from seqdiv.routes.question import Question
 from seqdiv.routes.sides import Comparison
 from seqdiv.runtime.arrays import EPS, Floats, Ints
-from seqdiv.solver import backoff as backoff_solver
 from seqdiv.solver.backoff import Totals
 from seqdiv.solver.bounded import Bounded
-
-#: Visits have no bracket, so they must give the totals again to this relative error.
-_VISITS_AGREE = 1e-8
 
 
 class _UnsettledError(Exception):
@@ -64,13 +60,10 @@ class BackoffPairs:
 
     @cached_property
     def visits(self) -> Floats:
-        visits = backoff_solver.visits(self.chain.graph)
-        if visits is None:
+        total, steps = self._totals
+        visits = self.chain.visits(steps)
+        if visits is None or not agrees(float(visits @ self.local), total):
             raise _UnsettledError
-        visits[~self.chain.reach.live] = 0.0
-        for found, known in zip((visits @ self.local, visits.sum()), self._totals, strict=True):
-            if not abs(found - known.value) <= known.error + _VISITS_AGREE * known.value:
-                raise _UnsettledError
         return visits
 
     def total(self) -> Bounded:

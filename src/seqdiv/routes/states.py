@@ -8,16 +8,12 @@ import numpy as np
 from seqdiv import solver
 from seqdiv.errors import ConvergenceError
 from seqdiv.models.automaton.model import Automaton
-from seqdiv.models.backoff.chain import Chain
+from seqdiv.models.backoff.chain import VISITS_ERROR, Chain
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.protocols import Model
 from seqdiv.routes.inherited import local_terms
 from seqdiv.routes.question import Question
 from seqdiv.runtime.arrays import Floats, entropy_terms, sum_by
-from seqdiv.solver import backoff as backoff_solver
-
-#: The visits of a back-off machine have no bracket. They are good to about this share.
-BACKOFF_VISITS_ERROR = 1e-8
 
 
 @dataclass(frozen=True)
@@ -63,13 +59,8 @@ def _of_ngrams(model: NGramModel, length: int | None) -> States | None:
 
 
 def of_chain(chain: Chain) -> States | None:
-    visits = backoff_solver.visits(chain.graph)
-    if visits is None:
-        return None
-    visits[~chain.reach.live] = 0.0
     entropy, slack = local_terms(chain.normalized.only(0), "entropy")
     steps = chain.totals(entropy, slack).steps
-    off = abs(visits.sum() - steps.value) + steps.error
-    if not off <= BACKOFF_VISITS_ERROR * steps.value:
-        return None
-    return States(visits, BACKOFF_VISITS_ERROR, entropy)
+    visits = chain.visits(steps) if steps.error <= VISITS_ERROR * steps.value else None
+    # The steps may be off by that share, and the visits may differ from them by twice as much.
+    return None if visits is None else States(visits, 3 * VISITS_ERROR, entropy)

@@ -27,9 +27,17 @@ from seqdiv.solver.graph import LOOKAHEAD
 
 #: A figure with a greater relative error is found again by listing: if that is cheap, and if not.
 _SHARP, _TOLERABLE = 1e-9, 1e-7
-_CHEAP_ARCS = 1_000_000
+#: Listing a model of this many arcs takes next to nothing.
+CHEAP_ARCS = 1_000_000
 #: What multiplying out a row's inherited probabilities, and dividing by their sum, adds.
 _LISTING_ROUNDING = 16 * EPS
+#: Visits have no bracket, so they must give the totals again to this relative error.
+VISITS_ERROR = 1e-8
+
+
+def agrees(found: float, known: Bounded) -> bool:
+    """Whether a sum over the visits bears them out."""
+    return abs(found - known.value) <= known.error + VISITS_ERROR * known.value
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Chain:
     def is_cheap(self) -> bool:
         """Whether listing it takes next to nothing."""
         backoff = self.normalized.backoff
-        return backoff.machines[0].size * backoff.events <= _CHEAP_ARCS
+        return backoff.machines[0].size * backoff.events <= CHEAP_ARCS
 
     def suffices(self, figure: Bounded) -> bool:
         """Whether a figure from its graph is too precise for listing to be worth while."""
@@ -67,7 +75,7 @@ class Chain:
     def graph(self) -> BackoffGraph:
         backoff, live = self.normalized.backoff, self.reach.live
         p, q = backoff.machines[0], backoff.machines[-1]
-        self._check_rows(p, np.flatnonzero(live & (p.alpha == 0)))
+        self.check_has_no_dead_end()
         room = 2 * len(p.event) + LOOKAHEAD  # each arc may come with one that takes another back
         graph = BackoffGraph(
             first=np.zeros(p.size + 1, np.uint32),
@@ -111,6 +119,14 @@ class Chain:
     def totals(self, local: Floats, slack: Floats) -> Totals:
         return backoff_solver.totals(self.graph, local, slack, not self.is_cheap, self.workers)
 
+    def visits(self, steps: Bounded) -> Floats | None:
+        """The expected visits to each state, or None unless they add up to the known `steps`."""
+        visits = backoff_solver.visits(self.graph)
+        if visits is None:
+            return None
+        visits[~self.reach.live] = 0.0
+        return visits if agrees(visits.sum(), steps) else None
+
     def means(self, values: Floats) -> tuple[Floats, Floats]:
         """Each state's expected value of its next event, and the error of that, for values ≥ 0."""
         backoff = self.normalized.backoff
@@ -138,6 +154,10 @@ class Chain:
         m = self.listed.machine
         local = np.add.reduceat(m.prob * sizes[m.event], m.first[:-1])
         return m.total(local, self.listed.rounding)
+
+    def check_has_no_dead_end(self) -> None:
+        p = self.normalized.backoff.machines[0]
+        self._check_rows(p, np.flatnonzero(self.reach.live & (p.alpha == 0)))
 
     def _check_rows(self, m: Machine, states: Ints) -> None:
         """Refuse if nothing can follow one of these states, which inherit nothing."""

@@ -17,8 +17,9 @@ from seqdiv.models.ngram.trie import Trie
 from seqdiv.models.scoring import Spacing
 from seqdiv.runtime.arrays import Floats
 
+SPACE_MARK = "<space>"
 #: If a model has several, the first is its space and the others are characters.
-_SPACE_MARKS = ("<space>", "▁", "|")
+_SPACE_MARKS = (SPACE_MARK, "▁", "|")
 _TAG = re.compile(r"<[^<>]+>|\[[^\[\]]+\]")
 #: A tag among other text, which may have brackets of its own.
 _INNER_TAG = re.compile(r"<[^<>\[\]\s]+>|\[[^<>\[\]\s]+\]")

@@ -79,7 +79,7 @@ def joined(models: Sequence[Written]) -> Joined:
         _laid_over(model, trie, structure, words, found)
         for (model, words), found in zip(both, nodes, strict=True)
     )
-    return Joined(symbols, trie, Backoff(machines, trie.suffix[1:] - 1, len(symbols) + 1, reading))
+    return Joined(symbols, trie, Backoff(machines, trie.shadow, len(symbols) + 1, reading))
 
 
 def _log_span(model: Written) -> float:

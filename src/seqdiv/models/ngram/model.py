@@ -52,6 +52,7 @@ class NGramModel(CompiledModel):
     name: str = field(default="", kw_only=True)
     read_as: str = field(default="", kw_only=True)
     dropped: tuple[int, ...] = field(default=(), kw_only=True)
+    is_canonical: bool = field(default=False, kw_only=True)  # known to be as `canonical` makes it
 
     is_process = False
     is_deterministic = True
@@ -188,7 +189,7 @@ class NGramModel(CompiledModel):
     def restricted(self, words: Collection[str]) -> "NGramModel":
         """The model that predicts only `words` and the end of the sentence."""
         dropped = [event for event, word in enumerate(self.symbols, 1) if word not in words]
-        return replace(self, dropped=tuple(dropped))
+        return replace(self, dropped=tuple(dropped), is_canonical=False)
 
     def __repr__(self) -> str:
         name = f" {self.name!r}" if self.name else ""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqdiv.models.machine import search
-from seqdiv.runtime.arrays import Ints, offsets, row_of
+from seqdiv.runtime.arrays import Bools, Ints, offsets, row_of
 from seqdiv.runtime.jit import kernel, prefetch
 
 
@@ -32,6 +32,11 @@ class Trie:
     def contexts(self) -> int:
         """The nodes shorter than the order come first, and are this many."""
         return len(self.first) - 1
+
+    @property
+    def shadow(self) -> Ints:
+        """For the arc into each node but the first, the arc into its suffix; -1 for a unigram."""
+        return self.suffix[1:] - 1
 
     def level(self, length: int) -> slice:
         return slice(int(self.levels[length]), int(self.levels[length + 1]))
@@ -73,13 +78,42 @@ class Trie:
             found[other.level(k)] = self.children(found[other.parents(k)], renamed[other.words(k)])
         return found
 
+    def kept(self, nodes: Bools) -> "Trie":
+        """These nodes, which include the unigrams and are closed under prefix and suffix."""
+        before = np.zeros(self.size + 1, np.int32)  # the new number of each node that is kept
+        np.cumsum(nodes, out=before[1:])
+        rows = np.append(self.first[:-1][nodes[: self.contexts]], self.first[-1])
+        suffix = before[self.suffix[nodes]]
+        suffix[0] = -1
+        first, levels = before[rows + 1].astype(np.int64) - 1, before[self.levels].astype(np.int64)
+        return Trie(levels, first, self.word[nodes[1:]], suffix)
+
+    def truncated(self, order: int) -> "Trie":
+        """The n-grams of at most this many words."""
+        levels = self.levels[: order + 2]
+        contexts, size = levels[-2:]
+        return Trie(levels, self.first[: contexts + 1], self.word[: size - 1], self.suffix[:size])
+
+    def extended(self, first: Ints, word: Ints, suffix: Ints) -> "Trie":
+        """With one more level. `first` has a row for each of the longest n-grams so far."""
+        return Trie(
+            np.append(self.levels, self.size + first[-1]),
+            np.append(self.first, self.first[-1] + first[1:]),
+            np.append(self.word, word),
+            np.append(self.suffix, suffix),
+        )
+
+
+def unigrams(vocabulary: int) -> Trie:
+    levels, first = np.array([0, 1, vocabulary + 1]), np.array([0, vocabulary])
+    suffix = np.append(-1, np.zeros(vocabulary)).astype(np.int32)
+    return Trie(levels, first, np.arange(vocabulary, dtype=np.int32), suffix)
+
 
 def trie_of(vocabulary: int, ngrams: list[Ints]) -> tuple[Trie, list[Ints]]:
     """The closure of the n-grams (rows of words, one array a length), and the node of each row."""
     rows, nodes = list(ngrams), [ngrams[0][:, 0] + 1]
-    suffix: Ints = np.append(-1, np.zeros(vocabulary)).astype(np.int32)
-    levels = np.array([0, 1, vocabulary + 1])
-    trie = Trie(levels, np.array([0, vocabulary]), np.arange(vocabulary, dtype=np.int32), suffix)
+    trie = unigrams(vocabulary)
     while (k := trie.order) < len(rows):
         parent = rows[k][:, 0] + 1
         for column in range(1, k):
@@ -88,18 +122,11 @@ def trie_of(vocabulary: int, ngrams: list[Ints]) -> tuple[Trie, list[Ints]]:
         suffix = trie.children(np.where(parent < 0, -1, trie.suffix[parent]), word)
         if (lacking := suffix < 0).any():
             rows[k - 1] = np.vstack([rows[k - 1], rows[k][lacking, :-1], rows[k][lacking, 1:]])
-            trie = _without_top(trie)
+            trie = trie.truncated(k - 1)
         else:
             trie, placed = _with_level(trie, parent, word, suffix)
             nodes[k:] = [placed[: len(ngrams[k])]]
     return trie, nodes
-
-
-def _without_top(trie: Trie) -> Trie:
-    size, contexts = trie.levels[-2], trie.levels[-3]
-    return Trie(
-        trie.levels[:-1], trie.first[: contexts + 1], trie.word[: size - 1], trie.suffix[:size]
-    )
 
 
 def _with_level(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Trie, Ints]:
@@ -112,12 +139,7 @@ def _with_level(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Tri
         _, kept, nodes = np.unique(parent.astype(np.int64) << 32 | word, True, True)
         first = offsets(np.bincount(parent[kept], minlength=parents))
         placed = np.column_stack([word[kept], suffix[kept]])
-    grown = Trie(
-        np.append(trie.levels, trie.size + first[-1]),
-        np.append(trie.first, trie.first[-1] + first[1:]),
-        np.append(trie.word, placed[:, 0]),
-        np.append(trie.suffix, placed[:, 1]),
-    )
+    grown = trie.extended(first, placed[:, 0], placed[:, 1])
     return grown, nodes.astype(np.int32, copy=False) + np.int32(trie.size)
 
 

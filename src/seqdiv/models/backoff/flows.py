@@ -1,0 +1,56 @@
+"""Where the events of a normalised back-off machine go, found without a harmful subtraction.
+
+The *rest* of a state s is the mass that it leaves to its back-off state b:
+
+    rest(s) = α(s)·(rest(b) + Σ p(w | b) over the w that b lists and s does not).
+
+The *flow* of b is its visits plus α(s)·flow(s) for each s that backs off to it. Then b passes on
+flow(b)·rest(b) events, and its arc for w emits
+
+    p(w | b)·(visits(b) + Σ α(s)·flow(s) over those s that do not list w).
+"""
+
+import numpy as np
+
+from seqdiv.models.machine import Machine
+from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.jit import kernel
+from seqdiv.solver.blocks import Blocks
+
+
+def rests(m: Machine, shadow: Ints) -> Floats:
+    rest = _inheritance(m, shadow).sums(m.prob)
+    _hand_up(m.back, m.alpha, rest)
+    return rest
+
+
+def emissions(m: Machine, shadow: Ints, visits: Floats) -> tuple[Floats, Floats]:
+    """How many events each arc emits, and each state's flow."""
+    flow, arcs = visits.copy(), _inheritance(m, shadow).transposed()
+    _hand_down(m.back, m.alpha, flow)
+    emitted = arcs.sums(m.alpha * flow)
+    emitted += visits[arcs.row_group]
+    emitted *= m.prob
+    return emitted, flow
+
+
+def _inheritance(m: Machine, shadow: Ints) -> Blocks:
+    """A row for each state, with the arcs that it inherits from its back-off state's own."""
+    source, backs_off = m.source, m.alpha > 0
+    overrides, no_state = backs_off[source], np.int32(m.size)
+    back = np.where(backs_off, m.back, no_state)
+    return Blocks(m.size + 1, back, source, source[overrides], shadow[overrides])
+
+
+@kernel
+def _hand_up(back: Ints, alpha: Floats, rest: Floats) -> None:
+    for s in range(len(rest)):
+        if alpha[s] > 0:
+            rest[s] = alpha[s] * (rest[s] + rest[back[s]])
+
+
+@kernel
+def _hand_down(back: Ints, alpha: Floats, flow: Floats) -> None:
+    for s in range(len(flow) - 1, -1, -1):
+        if alpha[s] > 0:
+            flow[back[s]] += alpha[s] * flow[s]

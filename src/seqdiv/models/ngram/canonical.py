@@ -1,0 +1,69 @@
+"""N-gram models in the form that every toolkit reads alike.
+
+Each context sums to 1, each n-gram's prefix and suffix are listed, and <s> and </s> stand only at
+the ends of an n-gram.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqdiv.models.backoff.chain import Chain
+from seqdiv.models.machine import STOP
+from seqdiv.models.ngram.joining import BEGIN_EVENT, joined
+from seqdiv.models.ngram.model import NGramModel
+from seqdiv.models.ngram.trie import Trie
+from seqdiv.runtime.arrays import Bools, Floats, ratio
+
+#: A file can hold positive numbers from here to here. A log10 value of -98 would read as zero.
+_LEAST, _MOST = 1e-97, 1e99
+
+
+def model_of(symbols: Sequence[str], trie: Trie, prob: Floats, weight: Floats) -> NGramModel:
+    """The model that lists every node of the trie. It takes the two arrays for its own."""
+    for numbers in prob, weight:
+        np.clip(numbers, _LEAST, _MOST, out=numbers, where=numbers > 0)
+    prob[0], weight[0] = np.nan, 0.0
+    counts = tuple(np.diff(trie.levels)[1:].tolist())
+    return NGramModel(tuple(symbols), counts, trie, prob, weight, is_canonical=True)
+
+
+def canonical(model: NGramModel) -> NGramModel:
+    """The same distribution over sentences."""
+    trie, totals = model.trie, model.normal_form[1]
+    (raw,) = joined([model.written]).backoff.machines
+    prob = np.append(0.0, ratio(raw.prob, np.repeat(totals, np.diff(trie.first))))
+    weight = ratio(raw.alpha * totals[raw.back], totals)
+    if not totals.all():
+        _fill_dead_ends(model, totals == 0, prob, weight)
+    if not (possible := _is_possible(trie)).all():
+        trie, prob, weight = trie.kept(possible), prob[possible], weight[possible[: trie.contexts]]
+    weight[np.diff(trie.first) == 0] = 1.0
+    return model_of(model.symbols, trie, prob, weight)
+
+
+def truncated(model: NGramModel, order: int) -> NGramModel:
+    """A canonical model without its n-grams of more than `order` words."""
+    trie = model.trie.truncated(order)
+    prob, weight = model.prob[: trie.size].copy(), model.weight[: trie.contexts].copy()
+    return model_of(model.symbols, trie, prob, weight)
+
+
+def _is_possible(trie: Trie) -> Bools:
+    """Whether each n-gram can stand in a sentence."""
+    possible = np.ones(trie.size, bool)
+    for k in range(2, trie.order + 1):
+        parents = trie.parents(k)
+        goes_on = possible[parents] & (trie.word[parents - 1] != STOP)
+        possible[trie.level(k)] = goes_on & (trie.words(k) != BEGIN_EVENT)
+    return possible
+
+
+def _fill_dead_ends(model: NGramModel, is_dead: Bools, prob: Floats, weight: Floats) -> None:
+    """A context that nothing can follow becomes a copy of its suffix, if it is never reached."""
+    Chain(model.normal_form[0], model.state_name).check_has_no_dead_end()
+    trie = model.trie
+    for k in range(2, trie.order + 1):
+        level = trie.level(k)
+        np.copyto(prob[level], prob[trie.suffix[level]], where=is_dead[trie.parents(k)])
+    weight[is_dead] = 1.0

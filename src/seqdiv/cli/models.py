@@ -10,11 +10,6 @@ from seqdiv.cli import options as o
 
 app = typer.Typer()
 
-_To = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="Write json, grammar or openfst, whatever the extension."),
-]
-
 
 @app.command()
 def info(
@@ -37,8 +32,10 @@ def info(
 def convert(
     context: typer.Context,
     model: o.Model,
-    output: Annotated[str, typer.Argument(metavar="OUT", help="A .json, .pcfg or .att file.")],
-    to: _To = None,
+    output: Annotated[
+        str, typer.Argument(metavar="OUT", help="A .json, .pcfg, .att or .arpa file.")
+    ],
+    to: o.To = None,
     format: o.Format = None,
     header: o.Header = None,
     totals: o.Totals = None,
@@ -47,7 +44,7 @@ def convert(
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
 ) -> None:
-    """Write an automaton as seqdiv's JSON, grammar text or OpenFst text."""
+    """Write a model as seqdiv's JSON, grammar text, OpenFst text or ARPA."""
     seqdiv.save(common.load(context, model), output, format=to)
 
 
@@ -90,7 +87,7 @@ def random(
         float | None, typer.Option(metavar="L", help="The mean length of a string.")
     ] = None,
     seed: o.Seed = 0,
-    to: _To = None,
+    to: o.To = None,
 ) -> None:
     """Write a random deterministic grammar; by default, 10 variables and 30 rules."""
     model = seqdiv.random_automaton(

@@ -31,6 +31,10 @@ P = Annotated[str, Argument(metavar="P", help="The true model: a file, or TABLE:
 Q = Annotated[str, Argument(metavar="Q", help="The model that is judged.")]
 Qs = Annotated[list[str], Argument(metavar="Q...", help="The model to judge, or several to rank.")]
 Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+To = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Write json, grammar, openfst or arpa, whatever the extension."),
+]
 
 InBase = Annotated[Base, Option("--base", help="Bits, nats or hartleys.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, at full precision.")]
@@ -65,6 +69,9 @@ Precision = Annotated[
     Option(metavar="R", help="Work until the error is at most R of the value, as in 0.001."),
 ]
 Seed = Annotated[int, Option(min=0, metavar="S", help="The seed of the random numbers.")]
+Split = Annotated[
+    Tokens | None, Option(help="How to split lines; by default, as the symbols suggest.")
+]
 Each = Annotated[
     str | None,
     Option(metavar="FILE", help="Write every log-probability to this .tsv, .csv or .xlsx."),

@@ -10,6 +10,7 @@ import numpy as np
 
 from seqdiv import limits
 from seqdiv.errors import SeqdivError, counted, excerpt
+from seqdiv.formats.arpatext import write as write
 from seqdiv.io.source import Block, Options, Source, numbered
 from seqdiv.io.tokens import Lexicon, Tokens
 from seqdiv.models.machine import STOP

@@ -1,5 +1,6 @@
 """The table of model formats, and loading and saving through it."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, cast
 
+from seqdiv.build.expansion import expanded
 from seqdiv.errors import SeqdivError, blaming, warn
 from seqdiv.formats import (
     aalpy,
@@ -23,6 +25,7 @@ from seqdiv.formats import (
     table,
     tra,
 )
+from seqdiv.formats.arpatext import check_words
 from seqdiv.formats.table.frames import from_pandas
 from seqdiv.io.output import write_together
 from seqdiv.io.replacing import is_stream
@@ -38,12 +41,13 @@ from seqdiv.models.pair_hmm.model import PairHMM
 
 #: The kinds of model that files hold.
 Loaded = Automaton | NGramModel | PairHMM
+_log = logging.getLogger("seqdiv")
 
 
 class Format(NamedTuple):
     """A module with `matches(source)`, `read(source, options)` and perhaps `write(model)`.
 
-    `write` gives the text of each file, by what its name adds to the path.
+    `write` gives the text of each file, or its pieces, by what its name adds to the path.
     """
 
     module: ModuleType
@@ -181,29 +185,56 @@ def parse(text: str, *, normalize: bool = False) -> Automaton:
 
 
 def save(model: Loaded, path: PathLike, *, format: str | None = None) -> None:
-    """Write a model as "json", "grammar" or "openfst"; by default, as its extension says."""
+    """Write a model as "json", "grammar", "openfst" or "arpa"; by default, as its extension says.
+
+    In any but the last, an n-gram model is written as an automaton.
+    """
     model = hmmlearn.from_object(model) if hmmlearn.is_hmm(model) else model
-    writable = {name: row for name, row in FORMATS.items() if hasattr(row.module, "write")}
     with blaming(os.fspath(path)):
-        suffix = suffix_of(path) or (".json" if is_stream(path) else "")
-        name = format or next(
-            (name for name, row in writable.items() if suffix in row.suffixes), ""
-        )
-        if name.lower() not in writable:
-            choices = ", ".join(f"{name} ({row.suffixes[0]})" for name, row in writable.items())
-            raise SeqdivError(
-                f"cannot write {format or suffix or 'this name'}; choose among {choices}"
-            )
-        module = writable[name.lower()].module
-        if isinstance(model, NGramModel):
-            raise SeqdivError("seqdiv writes no n-gram models; keep the ARPA file")
+        is_ngrams = isinstance(model, NGramModel)
+        module = _writer(path, format, is_ngrams)
+        if not isinstance(model, Loaded):
+            raise SeqdivError(f"cannot write a {type(model).__name__}; give an automaton")
         if isinstance(model, PairHMM) and module is not native:
             raise SeqdivError("a pair model can be written only as .json")
-        if not isinstance(model, Automaton | PairHMM):
-            raise SeqdivError(f"cannot write a {type(model).__name__}; give an automaton")
+        _check_kind(module, is_ngrams)
+        if isinstance(model, NGramModel) and module is not arpa:
+            model = expanded(model, "end the name in .arpa")
+            _log.info("writing the n-gram model as an automaton; for ARPA, end the name in .arpa")
         texts = module.write(model)
     endings = [""] if is_stream(path) else texts  # a stream has no place for a side file
     write_together({os.fspath(path) + ending: texts[ending] for ending in endings})
+
+
+def check_writable(
+    path: PathLike | None, format: str | None, is_ngrams: bool = True, words: Sequence[str] = ()
+) -> None:
+    """Refuse, before the work, what `save` would refuse after it."""
+    if path is not None:
+        with blaming(os.fspath(path)):
+            module = _writer(path, format, is_ngrams)
+            _check_kind(module, is_ngrams)
+            if module is arpa:
+                check_words(words)
+
+
+def _writer(path: PathLike, format: str | None, is_ngrams: bool) -> ModuleType:
+    writable = {name: row for name, row in FORMATS.items() if hasattr(row.module, "write")}
+    suffix = suffix_of(path)
+    if not suffix and is_stream(path):
+        suffix = ".arpa" if is_ngrams else ".json"
+    name = format or next((name for name, row in writable.items() if suffix in row.suffixes), "")
+    if name.lower() not in writable:
+        choices = ", ".join(f"{name} ({row.suffixes[0]})" for name, row in writable.items())
+        raise SeqdivError(f"cannot write {format or suffix or 'this name'}; choose among {choices}")
+    return writable[name.lower()].module
+
+
+def _check_kind(module: ModuleType, is_ngrams: bool) -> None:
+    if module is arpa and not is_ngrams:
+        raise SeqdivError(
+            "an ARPA file holds only an n-gram model of strings that end; end the name in .json"
+        )
 
 
 def as_model(value: Any, *, stop: object = None) -> Loaded:

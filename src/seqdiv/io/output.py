@@ -42,16 +42,18 @@ def writing(path: PathLike) -> Iterator[IO[str]]:
         sys.stdout.flush()
 
 
-def write_together(texts: Mapping[str, str]) -> None:
-    """Write a text to each path. No file is replaced before all of them are written."""
+def write_together(texts: Mapping[str, str | Iterable[str]]) -> None:
+    """Write a text, or its pieces, to each path. None is replaced before all are written."""
     with ExitStack() as files:
         for path, text in texts.items():
+            pieces = [text] if isinstance(text, str) else text
             if path == "-":
-                files.enter_context(writing(path)).write(text)
+                files.enter_context(writing(path)).writelines(pieces)
                 continue
             file = files.enter_context(replacing(path))
             with file, _compressing(file, path) as stream:
-                stream.write(text.encode())
+                for piece in pieces:
+                    stream.write(piece.encode())
 
 
 @contextmanager

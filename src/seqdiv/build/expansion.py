@@ -1,0 +1,28 @@
+"""An n-gram model as the automaton that it is, with a state for each context that it can reach."""
+
+import numpy as np
+
+from seqdiv import limits
+from seqdiv.models.automaton.draft import Draft
+from seqdiv.models.automaton.model import Automaton, built
+from seqdiv.models.backoff.chain import Chain
+from seqdiv.models.backoff.machines import spelled_out
+from seqdiv.models.ngram.model import NGramModel
+
+_EMPTY_CONTEXT = "(empty)"
+
+
+def expanded(model: NGramModel, remedy: str) -> Automaton:
+    """If the model never predicts </s>, this is a process."""
+    chain, events = Chain(model.normal_form[0], model.state_name), len(model.symbols) + 1
+    chain.check_has_no_dead_end()
+    live = chain.reach.live
+    inherits = live & (model.machine.alpha > 0)
+    arcs = int(np.count_nonzero(inherits)) * events
+    limits.check(arcs, limits.ARCS, "arcs in this model as an automaton", remedy)
+    (m,) = spelled_out(chain.normalized.backoff, inherits).machines
+    states = [""] * m.size
+    for state in np.flatnonzero(live).tolist():
+        states[state] = model.state_name(state) or _EMPTY_CONTEXT
+    draft = Draft(states, list(model.symbols), m.source, m.event, m.target, m.prob, m.initial)
+    return built(draft.arcs(live[m.source]), name=model.name)

@@ -1,0 +1,151 @@
+"""Writing an n-gram model as ARPA text, in blocks that compiled code spells on all cores."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.errors import SeqdivError, excerpt, warn
+from seqdiv.models.automaton.validation import REPAIRABLE
+from seqdiv.models.ngram.canonical import canonical
+from seqdiv.models.ngram.joining import END, UNK, UPPER_UNK
+from seqdiv.models.ngram.model import NGramModel
+from seqdiv.runtime import progress
+from seqdiv.runtime.arrays import Bools, Bytes, Floats, Ints, offsets, row_of
+from seqdiv.runtime.jit import inlined, kernel
+from seqdiv.runtime.parallel import map_chunks
+
+#: The decimals of a logarithm. Rounding to them moves a probability by at most 1.2e-10 of itself.
+_PLACES = 10
+_ONE = 10**_PLACES
+_LOG_OF_ZERO = -99.0
+#: A sign, two digits, a point and the decimals.
+_WIDEST_NUMBER = 4 + _PLACES
+_BYTES_PER_BLOCK = 1 << 21
+_SPACE, _TAB, _NEWLINE, _MINUS, _POINT, _ZERO = b" \t\n-.0"
+_UNWRITABLE = re.compile("[ \t\r\n\0\ud800-\udfff]")
+
+
+class _Words(NamedTuple):
+    """What spells the n-grams of a trie."""
+
+    parent: Ints  # of node i + 1
+    word: Ints
+    first: Ints  # word w is text[first[w]:first[w + 1]]
+    text: Bytes
+
+
+def write(model: NGramModel) -> dict[str, Iterator[str]]:
+    check_words(model.symbols)
+    if not model.is_canonical:
+        if (correction := model.largest_correction()) > REPAIRABLE and not model.dropped:
+            warn(f"divided each context by its own total, which was off by up to {correction:.0%}")
+        model = canonical(model)
+    return {"": _text(model)}
+
+
+def check_words(words: Sequence[str]) -> None:
+    """Refuse a word that would be read back as another, or as several."""
+    unwritable = [word for word in words if not word or _UNWRITABLE.search(word)]
+    if UPPER_UNK in words and UNK not in words:
+        unwritable.append(UPPER_UNK)
+    if unwritable:
+        raise SeqdivError(
+            f"an ARPA file cannot hold the word {excerpt(unwritable[0])}; rename it, or end the "
+            "name in .json to write the model as an automaton"
+        )
+
+
+def _text(model: NGramModel) -> Iterator[str]:
+    trie, spelled = model.trie, [word.encode() for word in (END, *model.symbols)]
+    text = np.frombuffer(b"".join(spelled), np.uint8)
+    words = _Words(row_of(trie.first), trie.word, offsets(list(map(len, spelled))), text)
+    yield "\\data\\\n"
+    yield from (f"ngram {k}={count}\n" for k, count in enumerate(model.counts, 1))
+    widths = np.full(1, 2 * (_WIDEST_NUMBER + 1))  # the most bytes in each line of a level
+    with progress.task("Writing", trie.size - 1) as advance:
+        for k in range(1, trie.order + 1):
+            yield f"\n\\{k}-grams:\n"
+            above = widths[trie.parents(k) - trie.levels[k - 1]]
+            widths = above + (np.diff(words.first) + 1)[trie.words(k)]
+            blocks = list(_blocks(int(trie.levels[k]), widths))
+            for block, lines in zip(
+                blocks, map_chunks(_lines, (model, words), blocks), strict=True
+            ):
+                yield lines
+                advance(block.stop - block.start)
+    yield "\n\\end\\\n"
+
+
+class _Block(NamedTuple):
+    start: int  # a node
+    stop: int
+    room: int  # in bytes
+
+
+def _blocks(start: int, widths: Ints) -> Iterator[_Block]:
+    before, done = offsets(widths), 0
+    while done < len(widths):
+        full = int(np.searchsorted(before, before[done] + _BYTES_PER_BLOCK))
+        end = min(full, len(widths))
+        yield _Block(start + done, start + end, int(before[end] - before[done]))
+        done = end
+
+
+def _lines(shared: tuple[NGramModel, _Words], block: _Block) -> str:
+    (model, words), nodes = shared, slice(block.start, block.stop)
+    out, has_children = np.empty(block.room, np.uint8), np.zeros(nodes.stop - nodes.start, bool)
+    if block.start < model.trie.contexts:
+        has_children = np.diff(model.trie.first[block.start : block.stop + 1]) > 0
+    logs = _scaled_logs(model.prob[nodes]), _scaled_logs(model.weight[nodes])
+    begin = _spell(words, block.start, *logs, has_children, out)
+    return str(out[begin:].data, "utf-8")
+
+
+def _scaled_logs(numbers: Floats) -> Ints:
+    logs = np.log10(numbers, out=np.full(len(numbers), _LOG_OF_ZERO), where=numbers > 0)
+    scaled: Ints = np.rint(logs * _ONE).astype(np.int64)
+    return scaled
+
+
+@inlined
+def _put(out: Bytes, at: int, byte: int) -> int:
+    out[at - 1] = byte
+    return at - 1
+
+
+@inlined
+def _put_number(out: Bytes, at: int, scaled: int) -> int:
+    """Write scaled/_ONE so that it ends before `at`, with no trailing zero, and give its start."""
+    whole, decimals, end = abs(scaled) // _ONE, np.uint64(abs(scaled) % _ONE), at
+    for _ in range(_PLACES):
+        digit, decimals = decimals % np.uint64(10), decimals // np.uint64(10)
+        if digit > 0 or at < end:
+            at = _put(out, at, _ZERO + np.int64(digit))  # type: ignore[arg-type]
+    if at < end:
+        at = _put(out, at, _POINT)
+    at = _put(out, at, _ZERO + whole % 10)
+    if whole >= 10:
+        at = _put(out, at, _ZERO + whole // 10)
+    return _put(out, at, _MINUS) if scaled < 0 else at
+
+
+@kernel
+def _spell(
+    words: _Words, start: int, probs: Ints, weights: Ints, has_children: Bools, out: Bytes
+) -> int:
+    """Fill `out` from its end, as a node knows its last word first, and give where it begins."""
+    at = len(out)
+    for i in range(len(probs) - 1, -1, -1):
+        at = _put(out, at, _NEWLINE)
+        if has_children[i]:
+            at = _put(out, _put_number(out, at, weights[i]), _TAB)
+        node = start + i
+        while node > 0:
+            word, node = words.word[node - 1], words.parent[node - 1]
+            for k in range(words.first[word + 1] - 1, words.first[word] - 1, -1):
+                at = _put(out, at, words.text[k])
+            at = _put(out, at, _SPACE if node > 0 else _TAB)
+        at = _put_number(out, at, probs[i])
+    return at

@@ -25,7 +25,11 @@ JSON_DEPTH = 100
 XML_DEPTH = 100
 #: N-grams in an ARPA file.
 NGRAMS = 500_000_000
-#: Order of an ARPA file.
+#: N-grams in a model that is trained, fitted or pruned.
+BUILT_NGRAMS = 100_000_000
+#: Words in a corpus or a sample from which an n-gram model is trained.
+CORPUS_WORDS = 200_000_000
+#: Order of an n-gram model.
 NGRAM_ORDER = 32
 #: Symbols in one sampled string or XES trace, and the length of a block.
 STRING_LENGTH = 10_000_000

@@ -36,7 +36,7 @@ def by_support(question: Question) -> Measure | Declined:
     if support is None:
         return Declined()
     try:
-        infinite = _missing(replace(question, q=support))
+        infinite = missing(replace(question, q=support))
     except LimitError:
         return Declined()
     return Declined() if infinite is None else replace(infinite, measure=question.kind)
@@ -50,7 +50,7 @@ def same_strings(question: Question, model: Automaton) -> Automaton | None:
     return None if found is None else support_automaton(model, found)
 
 
-def _missing(question: Question) -> Measure | None:
+def missing(question: Question) -> Measure | None:
     """The infinite cross entropy to a deterministic Q, or None if it is finite."""
     question, p, q = replace(question, kind="cross-entropy"), question.p, question.q
     if isinstance(p, NGramModel) and isinstance(q, Automaton):
@@ -64,7 +64,7 @@ def _missing(question: Question) -> Measure | None:
 @singledispatch
 def mass_outside(model: Model, words: frozenset[str]) -> float:
     """The probability of the strings that hold a word other than these."""
-    infinite = _missing(Question("cross-entropy", model, any_string(words, not model.is_process)))
+    infinite = missing(Question("cross-entropy", model, any_string(words, not model.is_process)))
     return 0.0 if infinite is None else certified(infinite).missing_mass or 0.0
 
 

@@ -1,0 +1,79 @@
+"""How often a source uses each part of a deterministic machine, which may back off.
+
+The machine's weights play no part. An event that arrives at a state is emitted by the state's arc
+for it or, if there is none, is passed on to the back-off state. Every count is a sum of terms that
+are not negative, so one that should be 0 is 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.models.machine import STOP, Machine, search
+from seqdiv.models.strings import Strings
+from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.jit import inlined, kernel
+
+_NO_ARC = -1
+
+
+class Counts(NamedTuple):
+    visits: Floats  # the events that arrive first at each state
+    emitted: Floats  # R: by each arc
+    passed: Floats  # F: on from each state
+
+    @classmethod
+    def none(cls, structure: Machine) -> "Counts":
+        return cls(
+            np.zeros(structure.size), np.zeros(len(structure.event)), np.zeros(structure.size)
+        )
+
+
+def add_events(
+    counts: Counts, structure: Machine, states: Ints, events: Ints, amounts: Floats
+) -> None:
+    """Add events that have arrived at these states, to all but the visits."""
+    states, events = states.astype(np.int32, copy=False), events.astype(np.int32, copy=False)
+    _add_events(counts, structure, states, events, amounts)
+
+
+def add_strings(
+    counts: Counts, structure: Machine, strings: Strings, amounts: Floats, stops: bool
+) -> int | None:
+    """Add each string so many times. Give up at the first that has no path, and return it."""
+    refused = _add_strings(counts, structure, strings, amounts, stops)
+    return None if refused < 0 else refused
+
+
+@inlined
+def _added(counts: Counts, m: Machine, state: int, event: int, amount: float) -> int:
+    """Follow an event down to the arc that emits it."""
+    while state >= 0:
+        arc = search(m.event, m.first[state], m.first[state + 1], event)
+        if arc >= 0:
+            counts.emitted[arc] += amount
+            return arc
+        counts.passed[state] += amount
+        state = m.back[state]
+    return _NO_ARC
+
+
+@kernel
+def _add_events(counts: Counts, m: Machine, states: Ints, events: Ints, amounts: Floats) -> None:
+    for i in range(len(states)):
+        if amounts[i] > 0:
+            _added(counts, m, np.int64(states[i]), events[i], amounts[i])  # type: ignore[arg-type]
+
+
+@kernel
+def _add_strings(counts: Counts, m: Machine, strings: Strings, amounts: Floats, stops: bool) -> int:
+    for i in range(len(amounts)):
+        state, end = np.int64(m.start[0]), strings.first[i + 1]
+        for at in range(strings.first[i], end + stops):
+            event = strings.events[at] if at < end else STOP
+            counts.visits[state] += amounts[i]
+            arc = _added(counts, m, state, event, amounts[i])  # type: ignore[arg-type]
+            if arc == _NO_ARC:
+                return i
+            state = np.int64(m.target[arc])
+    return -1

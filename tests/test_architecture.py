@@ -28,14 +28,16 @@ LAYERS = [
 ]
 #: The modules that turn what a user gives into a model, and the routes that say what they need.
 MAY_ASK_THE_KIND = {
-    "api/inputs.py": {"automaton"},
+    "api/inputs.py": {"automaton", "ngram_model", "structure"},
     "formats/registry.py": {"as_model", "save"},
     "names/given.py": {"as_pair_model"},
     "routes/alignments.py": {"over_alignments"},
     "routes/automata.py": {"from_automaton"},
     "routes/bounds/route.py": {"by_bounds"},
+    "routes/closest.py": {"closest_of_order", "_check_can_generate"},
     "routes/estimates/rates.py": {"_starts"},
-    "routes/infinite.py": {"by_support", "_missing"},
+    "routes/expected.py": {"counts_through", "ngrams_of", "_paired"},
+    "routes/infinite.py": {"by_support", "missing"},
     "routes/ngrams.py": {"from_ngrams"},
 }
 KINDS = r"\b(Automaton|NGramModel|PairHMM|Foreign|CompiledModel|Loaded|Model)\b"

@@ -16,6 +16,9 @@ _HOMES = {
     "api.facts": "info",
     "formats.registry": "as_model load parse save",
     "api.measures": "cross_entropy entropy js kl",
+    "api.fitting": "fit",
+    "api.pruning": "prune",
+    "results.fit": "Fit",
     "api.predicting": "next",
     "models.automaton.model": "Automaton",
     "models.automaton.families": "distribution markov_chain random_automaton",
@@ -36,8 +39,10 @@ if TYPE_CHECKING:
     from seqdiv import limits, pair
     from seqdiv.api.drawing import draw
     from seqdiv.api.facts import info
+    from seqdiv.api.fitting import fit
     from seqdiv.api.measures import cross_entropy, entropy, js, kl
     from seqdiv.api.predicting import next as next
+    from seqdiv.api.pruning import prune
     from seqdiv.api.sampling import convergence, sample
     from seqdiv.api.scoring import score
     from seqdiv.errors import ConvergenceError, LimitError, SeqdivError, SeqdivWarning
@@ -50,6 +55,7 @@ if TYPE_CHECKING:
     from seqdiv.models.pair_hmm.model import PairHMM
     from seqdiv.results.corpus import CorpusScore
     from seqdiv.results.figures import plot
+    from seqdiv.results.fit import Fit
     from seqdiv.results.measure import Measure
     from seqdiv.results.ranking import Ranking
 else:
@@ -69,6 +75,7 @@ __all__ = [
     "Automaton",
     "ConvergenceError",
     "CorpusScore",
+    "Fit",
     "LimitError",
     "Measure",
     "NGramModel",
@@ -83,6 +90,7 @@ __all__ = [
     "distribution",
     "draw",
     "entropy",
+    "fit",
     "hmm",
     "info",
     "js",
@@ -93,6 +101,7 @@ __all__ = [
     "pair",
     "parse",
     "plot",
+    "prune",
     "random_automaton",
     "sample",
     "save",

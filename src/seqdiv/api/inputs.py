@@ -9,6 +9,7 @@ from seqdiv.errors import SeqdivError
 from seqdiv.formats.registry import as_model
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.foreign import Foreign, NextSymbolModel
+from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.protocols import Model, is_model
 from seqdiv.models.sampler import check_length
 from seqdiv.runtime.parallel import Workers
@@ -45,6 +46,25 @@ def automaton(value: ModelLike, refusal: str) -> Automaton:
     model = any_model(value)
     if not isinstance(model, Automaton):
         raise SeqdivError(refusal, file=model.name)
+    return model
+
+
+def ngram_model(value: ModelLike, refusal: str) -> NGramModel:
+    model = any_model(value)
+    if not isinstance(model, NGramModel):
+        raise SeqdivError(refusal, file=model.name)
+    return model
+
+
+def structure(value: ModelLike) -> Automaton | NGramModel:
+    """A model whose weights can be fitted."""
+    model = any_model(value)
+    if not (isinstance(model, Automaton | NGramModel) and model.is_deterministic):
+        raise SeqdivError(
+            "--like takes an n-gram model or a deterministic automaton, which has one initial "
+            "state and one arc for each state and symbol; give one of those, or --order",
+            file=model.name,
+        )
     return model
 
 

@@ -54,7 +54,7 @@ def score(
     check_outputs([each], [corpus, *(models if isinstance(models, list | tuple) else [models])])
     loaded, unit = _loaded(models), unit_of(base)
     names = [model.name or f"model {i}" for i, model in enumerate(loaded, 1)]
-    alphabet = _alphabet(loaded)
+    alphabet = alphabet_of(loaded)
     tokens = "chars" if tokens == "characters" else tokens
     totals = _Totals(np.zeros((len(loaded), 2)), [None] * len(loaded))
     with (
@@ -110,12 +110,12 @@ def _with_ngram_figures(
     return tuple(scores)
 
 
-def _alphabet(models: list[Model]) -> Alphabet:
+def alphabet_of(models: Sequence[Model]) -> Alphabet:
     spacings = [model.spacing for model in models if model.spacing]
     return Alphabet(_words(models), any(model.reads_sentences for model in models), spacings)
 
 
-def _words(models: list[Model]) -> Sequence[str]:
+def _words(models: Sequence[Model]) -> Sequence[str]:
     """The words that any model knows, the first one's first."""
     ends = [END] if any(model.reads_sentences for model in models) else []
     if len(models) == 1:
@@ -124,11 +124,7 @@ def _words(models: list[Model]) -> Sequence[str]:
 
 
 def _cautions(models: list[Model], totals: "_Totals", of_corpus: list[str]) -> tuple[str, ...]:
-    notes = list(of_corpus)
-    if totals.marks:
-        notes.append(
-            f"removed {counted(totals.marks, 'sentence mark')} (<s>, </s>) from the ends of lines"
-        )
+    notes = [*of_corpus, *corpora.of_marks(totals.marks)]
     if totals.shortened and (symbol := holds_separator(_words(models))):
         notes.append(
             f"took what follows : or / in {counted(totals.shortened, 'unknown symbol')} for "

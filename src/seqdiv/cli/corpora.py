@@ -21,10 +21,7 @@ def score(
     corpus: Annotated[
         str, typer.Option(metavar="FILE", help="One string a line, a sample file or an XES log.")
     ],
-    tokens: Annotated[
-        o.Tokens | None,
-        typer.Option(help="How to split lines; by default, as the symbols suggest."),
-    ] = None,
+    tokens: o.Split = None,
     each: o.Each = None,
     plot: o.Plot = None,
     base: o.InBase = o.Base.BITS,

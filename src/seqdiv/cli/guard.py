@@ -10,7 +10,8 @@ from typer.core import TyperCommand
 CLOSED_PIPE = 141
 
 #: The parameters that name files, in any command.
-INPUTS = "p", "q", "model", "models", "symbols", "corpus", "pairs", "queries", "candidates"
+_MODELS = "p", "q", "model", "models", "like"
+INPUTS = *_MODELS, "symbols", "corpus", "pairs", "queries", "candidates"
 OUTPUTS = "output", "each", "plot"
 
 

@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 import seqdiv
-from seqdiv.cli import corpora, guard, measures, models, pair, terminal
+from seqdiv.cli import building, corpora, guard, measures, models, pair, terminal
 from seqdiv.errors import SeqdivError
 
 _INTERRUPTED = 130
@@ -30,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (measures, corpora, models, pair):
+for group in (measures, corpora, building, models, pair):
     for command in group.app.registered_commands:
         command.cls = guard.Guarded
     app.add_typer(group.app)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqdiv.errors import SeqdivError, blaming, excerpt
+from seqdiv.errors import SeqdivError, blaming, counted, excerpt
 from seqdiv.io.alphabet import Alphabet
 from seqdiv.io.counts import has_counts, with_counts
 from seqdiv.io.samples import SAMPLES, promised_strings, sample_kind
@@ -21,7 +21,7 @@ from seqdiv.io.signatures import XES, Signature, signature_of
 from seqdiv.io.source import Block, PathLike, Source, opened
 from seqdiv.io.spellings import unicode_notes
 from seqdiv.io.splitting import Chunk, Lines, Listed
-from seqdiv.io.xes import LOG_TOKENS, read_log
+from seqdiv.io.xes import LOG_TOKENS, Traces, read_log
 from seqdiv.models.scoring import Spacing
 
 #: A path, an open text file, lines or sequences of symbols, or a mapping of those to counts.
@@ -80,6 +80,13 @@ def reading(
         yield _of_text(_listed(strings, alphabet.words), alphabet, tokens, from_file)
 
 
+def of_marks(removed: int) -> list[str]:
+    """What to warn of, if the parser has taken sentence marks away."""
+    if not removed:
+        return []
+    return [f"removed {counted(removed, 'sentence mark')} (<s>, </s>) from the ends of lines"]
+
+
 def _of_source(source: Source, alphabet: Alphabet, tokens: str | None) -> Corpus:
     notes: list[str] = []
     if _is_log(source.signature, source.glimpse, alphabet, tokens, notes):
@@ -99,7 +106,7 @@ def _of_text(
     if signature and not from_file and signature != XES:
         signature = None  # each item is a string, whatever it looks like
     if _is_log(signature, head, alphabet, tokens, notes):
-        return Corpus(read_log(map(_text, chunks), notes), LOG_TOKENS, None, notes)
+        return Corpus(read_log(map(text_in, chunks), notes), LOG_TOKENS, None, notes)
     sample = sample_kind(head)
     # A list such as ["1 1", "1 0"] has the shape of a sample by accident. A real header is no
     # string of the model's, since symbols are numbered below the alphabet's size.
@@ -258,10 +265,12 @@ def _string(item: Any, ends: tuple[str, ...], line: int) -> str | list[str]:
     return list(map(str, item))
 
 
-def _text(chunk: Lines) -> str:
+def text_in(chunk: Chunk) -> str:
     """Its lines, without any strings that are already split."""
     if isinstance(chunk, Block):
         return chunk.text
+    if isinstance(chunk, Traces):
+        return ""
     return "".join(f"{string}\n" for string in chunk.strings if isinstance(string, str))
 
 
@@ -270,7 +279,7 @@ def _head(chunks: Iterator[Lines]) -> tuple[str, Iterator[Lines]]:
     seen, text, blank, listed = [], "", 0, 0
     for chunk in chunks:
         seen.append(chunk)
-        text += _text(chunk)
+        text += text_in(chunk)
         if isinstance(chunk, Listed):
             listed += sum(len(s) + 1 for s in chunk.strings if not isinstance(s, str))
         blank = len(text) - len(text.lstrip())

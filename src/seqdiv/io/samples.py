@@ -114,6 +114,10 @@ def _longest_known(tokens: Tokens, which: Ints, cuts: Ints, lexicon: Lexicon) ->
     return ids
 
 
+def without_suffix(symbol: str) -> str:
+    return symbol[:1] + _SUFFIX.sub("", symbol[1:])
+
+
 def holds_separator(words: Sequence[str]) -> str | None:
     """A word with a colon or a slash, beside which attributes and data are in doubt."""
     return next((word for word in words if _SUFFIX.search(word) and word != END), None)

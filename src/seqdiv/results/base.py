@@ -1,11 +1,14 @@
 """What all results share: they print as a report, and turn into JSON."""
 
 import math
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import Field, fields, is_dataclass, replace
 from numbers import Integral
 from typing import Any
 
 from seqdiv.results.explanation import TOP_ROWS, TOP_SYMBOLS, Explanation
+
+#: The metadata of a field that is too large for JSON, or has no form in it.
+NOT_IN_JSON = {"json": False}
 
 
 class Displayed:
@@ -18,6 +21,10 @@ class Displayed:
         """The fields as `--json` gives them, with infinity as the string "inf"."""
         result: dict[str, Any] = plain(self)
         return result
+
+
+def _is_in_json(field: Field[Any]) -> bool:
+    return field.metadata != NOT_IN_JSON
 
 
 def plain(value: Any) -> Any:
@@ -34,7 +41,7 @@ def plain(value: Any) -> Any:
             }
         )
     if is_dataclass(value):
-        return {f.name: plain(getattr(value, f.name)) for f in fields(value) if f.name != "curve"}
+        return {f.name: plain(getattr(value, f.name)) for f in fields(value) if _is_in_json(f)}
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from seqdiv.errors import counted, shown
-from seqdiv.results.base import Displayed
+from seqdiv.results.base import NOT_IN_JSON, Displayed
 from seqdiv.results.text import columns, interval
 
 
@@ -53,7 +53,8 @@ class ModelScore(Figures):
     perplexity_without_unknown: float | None = None
     per_aligned_character: float | None = None  # for pairs that came aligned
     per_aligned_character_error: float | None = None
-    curve: tuple[Point, ...] = field(repr=False)  # per string, as the corpus grows
+    #: Per string, as the corpus grows.
+    curve: tuple[Point, ...] = field(repr=False, metadata=NOT_IN_JSON)
 
     def __float__(self) -> float:
         return self.per_string

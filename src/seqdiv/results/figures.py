@@ -1,4 +1,4 @@
-"""Carrasco's Figure 1, Nabende's Figure 2, and the evaluation of a pair model."""
+"""Carrasco's Figure 1, Nabende's Figure 2, the loss of pruning, and a pair model's evaluation."""
 
 import io
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from itertools import cycle
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from seqdiv.errors import SeqdivError, shown
 from seqdiv.io.output import writing_bytes
@@ -14,17 +15,21 @@ from seqdiv.io.source import PathLike, suffix_of
 from seqdiv.results.convergence import Convergence
 from seqdiv.results.corpus import CorpusScore, Point
 from seqdiv.results.evaluation import Evaluation
+from seqdiv.results.fit import Fit
 from seqdiv.results.measure import per
 from seqdiv.results.text import interval
 from seqdiv.runtime.arrays import Floats
 
 
-def plot(result: Convergence | CorpusScore | Evaluation, path: PathLike | None = None) -> Figure:
+def plot(
+    result: Convergence | CorpusScore | Evaluation | Fit, path: PathLike | None = None
+) -> Figure:
     """Draw a result, and save the figure if a `path` (.png, .svg, .pdf) is given."""
-    if not isinstance(result, Convergence | CorpusScore | Evaluation):
+    is_pruned = isinstance(result, Fit) and bool(result.curve)
+    if not (is_pruned or isinstance(result, Convergence | CorpusScore | Evaluation)):
         raise SeqdivError(
             f"plot cannot draw this {type(result).__name__}; give it the result of score, "
-            "pair.score, pair.evaluate or convergence, or give an automaton to draw"
+            "prune, pair.score, pair.evaluate or convergence, or give an automaton to draw"
         )
     figure = _evaluation(result) if isinstance(result, Evaluation) else _against_size(result)
     if path is not None:
@@ -43,12 +48,15 @@ def check_picture(path: PathLike) -> None:
         )
 
 
-def _against_size(result: Convergence | CorpusScore) -> Figure:
+def _against_size(result: Convergence | CorpusScore | Fit) -> Figure:
     figure = Figure(figsize=(7, 4.2), dpi=130, layout="constrained")
     axes = figure.add_subplot(xscale="log")
-    labels = (
-        _convergence(axes, result) if isinstance(result, Convergence) else _corpus(axes, result)
-    )
+    if isinstance(result, Convergence):
+        labels = _convergence(axes, result)
+    elif isinstance(result, Fit):
+        labels = _pruning(axes, result)
+    else:
+        labels = _corpus(axes, result)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     # Labels are set afterwards: Matplotlib hides those that start with _, and reads $…$ as maths.
@@ -92,6 +100,19 @@ def _convergence(axes: Axes, result: Convergence) -> list[str]:
     exact = reference.method == "exact"
     figure = f"{reference.value:.6g}" if exact else interval(reference.value, reference.error)
     return [f"{reference.method}: {figure}", "test-set estimate, with its 95% interval"]
+
+
+def _pruning(axes: Axes, result: Fit) -> list[str]:
+    size, loss = np.array(result.curve).T
+    axes.plot(size, loss, marker=".", label="rounds")
+    axes.plot(size[-1], loss[-1], "o", color="black", label="result")
+    axes.set(xlabel="N-grams kept", ylabel=f"KL divergence ({result.unit} per string)")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set(major_formatter="{x:,.0f}", minor_formatter=NullFormatter())
+    return [
+        "after each round",
+        f"the result: {result.size:,} n-grams, {loss[-1]:.4g} {result.unit}",
+    ]
 
 
 def _corpus(axes: Axes, result: CorpusScore) -> list[str]:

@@ -1,0 +1,51 @@
+"""What `fit` and `prune` do once they have a model: measure it, report it and save it."""
+
+import os
+from dataclasses import replace
+
+from seqdiv.api.inputs import workers_for
+from seqdiv.api.measures import kl
+from seqdiv.build.fitting.structures import Refit, sizes
+from seqdiv.build.fitting.weights import MOST_WEIGHT
+from seqdiv.errors import LimitError, counted, warn
+from seqdiv.formats.registry import save
+from seqdiv.io.source import PathLike
+from seqdiv.models.protocols import Model
+from seqdiv.results.fit import Fit, Method
+from seqdiv.results.units import unit_of
+from seqdiv.runtime.parallel import Workers
+
+
+def result_of(refit: Refit, method: Method) -> Fit:
+    (size, counts), notes = sizes(refit.model), []
+    if refit.halting.contexts:
+        notes.append(
+            f"in {counted(refit.halting.contexts, 'context')} the fit improves for as long as a "
+            f"back-off weight grows; those weights stop near {MOST_WEIGHT:,.0f}, which leaves "
+            f"about {refit.halting.shortfall * unit_of(2).per_nat:.1g} bits a symbol"
+        )
+    if refit.unreached:
+        notes.append(
+            f"nothing reaches {counted(refit.unreached, 'state')} of the structure, so the arcs "
+            "that lead there have probability 0 and the model is saved without them"
+        )
+    return Fit(model=refit.model, size=size, counts=counts, method=method, notes=tuple(notes))
+
+
+def with_loss(result: Fit, source: Model, seed: int, workers: Workers) -> Fit:
+    workers = workers_for([source], workers)
+    try:
+        divergence = kl(source, result.model, seed=seed, workers=workers)
+    except LimitError:
+        divergence = kl(source, result.model, estimate=True, seed=seed, workers=workers)
+    inputs = f"Source: {source.described()}", *result.inputs
+    return replace(result, loss=divergence.value, divergence=divergence, inputs=inputs)
+
+
+def delivered(result: Fit, output: PathLike | None, format: str | None) -> Fit:
+    for note in result.notes:
+        warn(note)
+    if output is None:
+        return result
+    save(result.model, output, format=format)
+    return replace(result, model=replace(result.model, name=os.fspath(output)))

@@ -1,0 +1,87 @@
+"""The model of a given structure or order that is closest to a source, or to a corpus."""
+
+from dataclasses import replace
+from numbers import Integral
+
+from seqdiv import limits
+from seqdiv.api import training
+from seqdiv.api.building import delivered, result_of, with_loss
+from seqdiv.api.inputs import ModelLike, check_alike, string_model, structure, workers_for
+from seqdiv.errors import SeqdivError, blaming
+from seqdiv.formats.registry import check_writable
+from seqdiv.io.corpus import CorpusLike
+from seqdiv.io.overlap import check_outputs
+from seqdiv.io.source import PathLike
+from seqdiv.results.fit import Fit
+from seqdiv.routes.closest import Effort, Found, closest_like, closest_of_order
+from seqdiv.runtime.parallel import Workers
+
+
+def fit(
+    source: ModelLike = None,
+    *,
+    corpus: CorpusLike | None = None,
+    order: int | None = None,
+    like: ModelLike = None,
+    output: PathLike | None = None,
+    to: str | None = None,
+    tokens: str | None = None,
+    encoding: str = "utf-8",
+    samples: int | None = None,
+    seed: int = 0,
+    workers: Workers = None,
+) -> Fit:
+    """The model that is closest to a `source` model or to a `corpus`, as the result's `model`.
+
+    Args:
+        order: build an n-gram model of this order. From a corpus, that is Kneser-Ney's.
+        like: or else keep the structure of this n-gram model or deterministic automaton.
+        output: a file to write the model to, in the format `to` or that of its name.
+        tokens: how to split the lines of the corpus, as in `score`.
+        samples: the strings to draw from a source whose expected counts cannot be found exactly.
+        seed: of those, and of a loss that is an estimate.
+        workers: a number of threads, or a Dask client.
+    """
+    check_choices(source is not None, corpus is not None, order, like is not None)
+    check_outputs([output], [source, corpus, like])
+    check_writable(output, to)
+    shape = None if like is None else structure(like)
+    if shape is not None:
+        check_writable(output, to, shape.reads_sentences, shape.symbols)
+    if corpus is not None:
+        if shape is None:
+            result = training.trained(corpus, int(order or 0), tokens, encoding, workers)
+        else:
+            result = training.counted_through(corpus, shape, tokens, encoding, workers)
+        return delivered(result, output, to)
+    p = string_model(source)
+    if samples is not None and not (isinstance(samples, Integral) and samples > 0):
+        raise SeqdivError(f"cannot draw {samples!r} samples; give a whole number above 0")
+    effort = Effort(samples, seed, workers_for([p], workers))
+    if shape is None:
+        check_writable(output, to, not p.is_process, p.symbols)
+        with blaming(p.name):
+            result = _reported(closest_of_order(p, int(order or 0), effort), effort)
+    else:
+        check_alike(p, shape)
+        result = _reported(closest_like(p, shape, effort), effort)
+        result = replace(result, inputs=(f"Structure: {shape.described()}",))
+    return delivered(with_loss(result, p, seed, workers), output, to)
+
+
+def check_choices(has_source: bool, has_corpus: bool, order: int | None, has_like: bool) -> None:
+    if has_source == has_corpus:
+        raise SeqdivError("give either a source model or --corpus, as what to come close to")
+    if has_like == (order is not None):
+        raise SeqdivError("give either --order or --like, as the structure of the new model")
+    if order is not None:
+        if not (isinstance(order, Integral) and order > 0):
+            raise SeqdivError(f"{order!r} is no order; give a whole number above 0")
+        limits.check(order, limits.NGRAM_ORDER, "orders", "give a lower --order")
+
+
+def _reported(found: Found, effort: Effort) -> Fit:
+    if found.samples is None:
+        return result_of(found.refit, "exact")
+    result = result_of(found.refit, "sampled")
+    return replace(result, samples=found.samples, seed=effort.seed, why_not_exact=found.reason)

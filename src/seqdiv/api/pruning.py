@@ -1,0 +1,98 @@
+"""The n-gram model of a given size, or of a given loss, that is closest to a larger one."""
+
+import math
+from dataclasses import replace
+from numbers import Integral, Real
+
+from seqdiv import limits
+from seqdiv.api.building import delivered, result_of, with_loss
+from seqdiv.api.inputs import ModelLike, ngram_model
+from seqdiv.build.fitting.pruning import Stage, stages
+from seqdiv.build.fitting.structures import Refit
+from seqdiv.build.fitting.weights import Counted, weights_of
+from seqdiv.errors import SeqdivError, blaming
+from seqdiv.formats.registry import check_writable
+from seqdiv.io.overlap import check_outputs
+from seqdiv.io.source import PathLike
+from seqdiv.models.ngram.canonical import canonical, truncated
+from seqdiv.models.ngram.model import NGramModel
+from seqdiv.results.fit import Fit, Step
+from seqdiv.results.units import unit_of
+from seqdiv.routes.expected import of_ngrams
+from seqdiv.runtime import progress
+from seqdiv.runtime.parallel import Workers
+
+_BITS = unit_of(2).per_nat
+#: KenLM loads no model of a lower order, so a level of no bigrams stays.
+_LEAST_ORDER = 2
+
+
+def prune(
+    model: ModelLike,
+    *,
+    size: int | None = None,
+    loss: float | None = None,
+    output: PathLike | None = None,
+    to: str | None = None,
+    workers: Workers = None,
+) -> Fit:
+    """Drop the n-grams that an n-gram model can best spare, and refit the others.
+
+    Args:
+        size: keep this many n-grams, of all orders together.
+        loss: or else keep as few as leave the KL divergence at most this many bits a sentence.
+        output: a file to write the result's `model` to, in the format `to` or that of its name.
+        workers: a number of threads.
+    """
+    check_target(size, loss)
+    check_outputs([output], [model])
+    check_writable(output, to)
+    source = ngram_model(model, "only an n-gram model can be pruned; make one with seqdiv fit")
+    with blaming(source.name):
+        _check_size(source, size)
+        refit, curve = _pruned(source, size, math.inf if loss is None else loss / _BITS, workers)
+    result = with_loss(result_of(refit, "exact"), source, 0, workers)
+    curve[-1] = Step(result.size, result.loss or 0.0)
+    return delivered(replace(result, curve=tuple(curve)), output, to)
+
+
+def check_target(size: int | None, loss: float | None) -> None:
+    if (size is None) == (loss is None):
+        raise SeqdivError("give either --size, the n-grams to keep, or --loss, the bits to spend")
+    if size is not None and not isinstance(size, Integral):
+        raise SeqdivError(f"a size of {size!r} is no number of n-grams; give a whole number")
+    if loss is not None and not (isinstance(loss, Real) and loss >= 0):
+        raise SeqdivError(f"a loss of {loss!r} is no number of bits; give 0 or more")
+
+
+def _check_size(source: NGramModel, size: int | None) -> None:
+    least = len(source.symbols) + 1
+    if size is not None and size < least:
+        raise SeqdivError(
+            f"every word keeps its 1-gram, so the least size is {least:,}; "
+            f"give --size {least} or more"
+        )
+    limits.check(
+        source.trie.size - 1, limits.BUILT_NGRAMS, "n-grams", "raise seqdiv.limits.BUILT_NGRAMS"
+    )
+
+
+def _pruned(
+    source: NGramModel, size: int | None, nats: float, workers: Workers
+) -> tuple[Refit, list[Step]]:
+    size, curve = max(size or 0, len(source.symbols) + 1), list[Step]()
+    stage = _whole(source, workers)
+    best = stage.log_likelihood
+    # The work of a round is in proportion to the n-grams that it drops.
+    with progress.task("Pruning", max(stage.size - size, 1)) as advance:
+        for stage in stages(stage, size, nats):  # noqa: B020
+            advance(curve[-1].size - stage.size if curve else 0)
+            curve.append(Step(stage.size, max(best - stage.log_likelihood, 0.0) * _BITS))
+    model, halting = stage.counted.refit(source.symbols, stage.weights)
+    order = max(k for k, count in enumerate(model.counts, 1) if count)
+    return Refit(truncated(model, max(order, _LEAST_ORDER)), halting), curve
+
+
+def _whole(source: NGramModel, workers: Workers) -> Stage:
+    whole = canonical(source)
+    return Stage(Counted(whole.trie, of_ngrams(source, whole, workers)), weights_of(whole))

@@ -1,0 +1,86 @@
+"""Each remedy of fit and prune is followed."""
+
+import shutil
+
+import pytest
+
+import seqdiv
+from seqdiv import limits
+
+pytestmark = pytest.mark.filterwarnings("ignore::seqdiv.SeqdivWarning")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, examples, write, monkeypatch):
+    shutil.copytree(examples, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    write("ambiguous", "S -> 'a' S [0.3] | 'a' T [0.4] | [0.3]\nT -> 'a' T [0.6] | [0.4]")
+    write("marked", "S -> '<s>' S [0.5] | [0.5]"), write("renamed", "S -> 's' S [0.5] | [0.5]")
+    write("spaced", "S -> 'to cart' S [0.5] | [0.5]")
+    write("joined.txt", "a b </s> <s> b\n"), write("empty.txt", ""), write("list.txt", "ab\nba\n")
+    seqdiv.save(seqdiv.random_automaton(2, 30, rules=62, seed=0), "wide.json")
+
+
+#: The remedy, the command that fails, and the one that follows it. Both write to x.arpa by default.
+COMMANDS = [
+    ("either --size", "prune full.arpa", "prune full.arpa --size 9"),
+    ("or --loss", "prune full.arpa --size 9 --loss 1", "prune full.arpa --loss 1"),
+    ("give 0 or more", "prune full.arpa --loss nan", "prune full.arpa --loss 0"),
+    ("give --size 7 or more", "prune full.arpa --size -1", "prune full.arpa --size 7"),
+    ("with seqdiv fit", "prune target.pcfg --size 9", "fit target.pcfg --order 2"),
+    ("arpa (.arpa)", "prune full.arpa --size 9 -o x.model", "prune full.arpa --size 9"),
+    ("a source model or --corpus", "fit --order 2", "fit --order 2 --corpus visits.txt"),
+    ("--order or --like", "fit full.arpa", "fit full.arpa --like pruned.arpa"),
+    ("a lower --order", "fit full.arpa --order 33", "fit full.arpa --order 32"),
+    ("a lower --order", "fit wide.json --order 9", "fit wide.json --order 2"),
+    ("or --order", "fit ambiguous --like ambiguous", "fit ambiguous --order 2"),
+    ("in place of --like", "fit target.pcfg --like full.arpa", "fit target.pcfg --order 2"),
+    (
+        "has a path for it",
+        "fit target.pcfg --like learned.pcfg -o x.json",
+        "fit target.pcfg --like target.pcfg -o x.json",
+    ),
+    (
+        "in place of --like",
+        "fit --corpus visits.txt --like learned.pcfg -o x.json",
+        "fit --corpus visits.txt --order 2 -o x.json",
+    ),
+    ("rename that symbol", "fit marked --order 2", "fit renamed --order 2"),
+    ("name in .json", "fit spaced --order 2", "fit spaced --order 2 -o x.json"),
+    ("name in .json", "fit weather.csv --order 2", "fit weather.csv --order 2 -o x.json"),
+    ("remove the marks", "fit --corpus joined.txt --order 2", "fit --corpus list.txt --order 2"),
+    ("on each line", "fit --corpus empty.txt --order 2", "fit --corpus list.txt --order 2"),
+    ("another file", "fit target.pcfg --like full.arpa -o full.arpa", "fit full.arpa --order 2"),
+]
+
+
+def arguments(line):
+    return line.split() if " -o " in line else [*line.split(), "-o", "x.arpa"]
+
+
+@pytest.mark.parametrize(("remedy", "fails", "follows"), COMMANDS, ids=[r[1] for r in COMMANDS])
+def test_commands(command, tmp_path, remedy, fails, follows):
+    failed = command(*arguments(fails))
+    assert failed.status == 1
+    assert remedy in failed.err
+    assert not list(tmp_path.glob("x.*"))
+    assert command(*arguments(follows), "--json").json["size"] > 0
+    assert seqdiv.info(arguments(follows)[-1])["deterministic"]
+
+
+@pytest.mark.parametrize("tokens", ["chars", "words"])
+@pytest.mark.filterwarnings("default::seqdiv.SeqdivWarning")
+def test_a_corpus_without_spaces_is_split_as_asked(command, tokens):
+    line = arguments("fit --corpus list.txt --order 1")
+    assert f"--tokens {tokens}" in command(*line).err
+    assert "--tokens" not in command(*line, "--tokens", tokens).err
+    words = {"chars": {"a", "b"}, "words": {"ab", "ba"}}[tokens]
+    assert seqdiv.load("x.arpa").vocabulary == {*words, "<unk>"}
+
+
+def test_a_limit_is_raised(monkeypatch):
+    monkeypatch.setattr(limits, "BUILT_NGRAMS", 10)
+    with pytest.raises(seqdiv.LimitError, match=r"raise seqdiv\.limits\.BUILT_NGRAMS"):
+        seqdiv.prune("full.arpa", size=9)
+    monkeypatch.setattr(limits, "BUILT_NGRAMS", 14)
+    assert seqdiv.prune("full.arpa", size=9).size == 9

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import ambiguous, automata, corpora, names, ngrams
+from benchmarks import ambiguous, automata, building, corpora, names, ngrams
 from benchmarks.harness import Places
 
 #: Each group, and the folder that it needs.
@@ -17,6 +17,9 @@ GROUPS = {
     "coverage": (ambiguous.coverages, "scratch"),
     "corpora": (corpora.scoring, "scratch"),
     "ngrams": (ngrams.kl_and_scoring, "arpa"),
+    "pruning": (building.pruning, "arpa"),
+    "growth": (building.growth, "arpa"),
+    "fitting": (building.training, "arpa"),
     "matching": (names.speed, "data"),
     "accuracy": (names.accuracy, "data"),
     "namesakes": (names.namesakes, "data"),

@@ -69,11 +69,12 @@ def test_commands(command, tmp_path, remedy, fails, follows):
 
 
 @pytest.mark.parametrize("tokens", ["chars", "words"])
-@pytest.mark.filterwarnings("default::seqdiv.SeqdivWarning")
+@pytest.mark.filterwarnings("ignore:.*discounts")
 def test_a_corpus_without_spaces_is_split_as_asked(command, tokens):
     line = arguments("fit --corpus list.txt --order 1")
-    assert f"--tokens {tokens}" in command(*line).err
-    assert "--tokens" not in command(*line, "--tokens", tokens).err
+    with pytest.warns(seqdiv.SeqdivWarning, match=f"--tokens {tokens}"):
+        command(*line)
+    assert command(*line, "--tokens", tokens).status == 0  # a warning would be an error here
     words = {"chars": {"a", "b"}, "words": {"ab", "ba"}}[tokens]
     assert seqdiv.load("x.arpa").vocabulary == {*words, "<unk>"}
 

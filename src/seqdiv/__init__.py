@@ -12,6 +12,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "models.foreign": "NextSymbolModel",
+    "models.stepping": "Stepper",
+    "models.neural.model": "NeuralModel",
     "errors": "ConvergenceError LimitError SeqdivError SeqdivWarning",
     "api.facts": "info",
     "formats.registry": "as_model load parse save",
@@ -51,8 +53,10 @@ if TYPE_CHECKING:
     from seqdiv.models.automaton.hmms import hmm
     from seqdiv.models.automaton.model import Automaton
     from seqdiv.models.foreign import NextSymbolModel
+    from seqdiv.models.neural.model import NeuralModel
     from seqdiv.models.ngram.model import NGramModel
     from seqdiv.models.pair_hmm.model import PairHMM
+    from seqdiv.models.stepping import Stepper
     from seqdiv.results.corpus import CorpusScore
     from seqdiv.results.figures import plot
     from seqdiv.results.fit import Fit
@@ -79,11 +83,13 @@ __all__ = [
     "LimitError",
     "Measure",
     "NGramModel",
+    "NeuralModel",
     "NextSymbolModel",
     "PairHMM",
     "Ranking",
     "SeqdivError",
     "SeqdivWarning",
+    "Stepper",
     "as_model",
     "convergence",
     "cross_entropy",

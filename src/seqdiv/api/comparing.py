@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from numbers import Real
 from typing import NamedTuple
 
+from seqdiv.api import neural
 from seqdiv.api.adjusting import Vocabulary, on_vocabulary, smoothed_for
 from seqdiv.api.inputs import check_alike, check_block, described, workers_for
 from seqdiv.build.smoothing import can_be_smoothed
@@ -38,7 +39,7 @@ def measured(question: Question, options: Options) -> Measure:
 
 
 def ranking(question: Question, qs: Sequence[Model], options: Options) -> Ranking:
-    unit, names = unit_of(options.base), _names(qs)
+    unit, names = unit_of(options.base), names_of(qs)
     entries, models = _entries(question, qs, options), []
     for name, entry, (rank, gap) in zip(names, entries, ranked(entries), strict=True):
         result = converted(entry.result, unit)
@@ -61,7 +62,7 @@ def ranking(question: Question, qs: Sequence[Model], options: Options) -> Rankin
     )
 
 
-def _names(models: Sequence[Model]) -> list[str]:
+def names_of(models: Sequence[Model]) -> list[str]:
     """Different models of one name are numbered. A model that is given twice keeps its name."""
     names = []
     for i, model in enumerate(models, 1):
@@ -72,6 +73,24 @@ def _names(models: Sequence[Model]) -> list[str]:
 
 def _entries(question: Question, qs: Sequence[Model], options: Options) -> list[Entry]:
     """Each Q's question as it was put, and its answer. They share all that is found about P."""
+    if any(model.reads_text for model in (question.p, *qs)):
+        return _neural_entries(question, qs, options)
+    return _plain_entries(question, qs, options)
+
+
+def _neural_entries(question: Question, qs: Sequence[Model], options: Options) -> list[Entry]:
+    models, notes = neural.comparable([question.p, *qs], question.workers)
+    if options.smooth or options.vocabulary:
+        raise SeqdivError("--smooth and --vocabulary do not apply to neural models; leave them out")
+    check_block(True, question.length)
+    p, *others = (neural.for_generations(model, question.length) for model in models)
+    return [
+        entry._replace(result=replace(entry.result, notes=(*entry.result.notes, *notes)))
+        for entry in _plain_entries(replace(question, p=p), others, options)
+    ]
+
+
+def _plain_entries(question: Question, qs: Sequence[Model], options: Options) -> list[Entry]:
     _check(question, qs, options)
     workers = workers_for((question.p, *qs), question.workers)
     (p, p_lost), *restricted = on_vocabulary([question.p, *qs], options.vocabulary)
@@ -132,14 +151,14 @@ def _one_way(question: Question, lost: tuple[Loss, ...]) -> Measure:
             "seqdiv info names each model's worst context"
         )
     if math.isinf(result.value):
-        result = replace(result, notes=(*result.notes, _remedy(q, result)))
+        result = replace(result, notes=(*result.notes, remedy_for(q, bool(result.missing_words))))
     return replace(result, lost=lost)
 
 
-def _remedy(q: Model, result: Measure) -> str:
+def remedy_for(q: Model, lacks_words: bool) -> str:
     if can_be_smoothed(q):
         return "For a finite figure, smooth Q: --smooth 1e-6."
-    if result.missing_words:
+    if lacks_words:
         return "For a finite figure, compare on the common words: --vocabulary shared."
     return "For a finite figure, Q must give every event some probability."
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from numbers import Integral
 
 from seqdiv import limits
-from seqdiv.api import training
+from seqdiv.api import neural, training
 from seqdiv.api.building import delivered, result_of, with_loss
 from seqdiv.api.inputs import ModelLike, check_alike, string_model, structure, workers_for
 from seqdiv.errors import SeqdivError, blaming
@@ -55,6 +55,7 @@ def fit(
             result = training.counted_through(corpus, shape, tokens, encoding, workers)
         return delivered(result, output, to)
     p = string_model(source)
+    neural.refuse(p, "a neural model is no source; write its text with sample, and fit --corpus")
     if samples is not None and not (isinstance(samples, Integral) and samples > 0):
         raise SeqdivError(f"cannot draw {samples!r} samples; give a whole number above 0")
     effort = Effort(samples, seed, workers_for([p], workers))

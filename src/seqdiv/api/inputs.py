@@ -6,27 +6,34 @@ from numbers import Number
 from typing import Any, TypeAlias
 
 from seqdiv.errors import SeqdivError
+from seqdiv.formats.neural import is_pair
 from seqdiv.formats.registry import as_model
 from seqdiv.models.automaton.model import Automaton
-from seqdiv.models.foreign import Foreign, NextSymbolModel
+from seqdiv.models.foreign import Foreign, NextSymbolModel, Stepping
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.protocols import Model, is_model
 from seqdiv.models.sampler import check_length
+from seqdiv.models.stepping import Stepper
 from seqdiv.runtime.parallel import Workers
 
-#: A model, a path, a distribution, an AALpy chain, an hmmlearn HMM or a `NextSymbolModel`.
+#: A model, a path, a distribution, an AALpy chain, an hmmlearn HMM, a network of transformers
+#: with its tokenizer, a `NextSymbolModel` or a `Stepper`.
 ModelLike: TypeAlias = Any
 
 
 def any_model(value: ModelLike) -> Model:
     if is_model(value):
         return value
+    if isinstance(value, Stepper) and hasattr(value, "symbols"):
+        return Stepping(value)
     return Foreign(value) if isinstance(value, NextSymbolModel) else as_model(value)
 
 
 def are_several(value: object) -> bool:
     """Whether it is a list of models. A list of numbers is one distribution."""
-    return isinstance(value, list | tuple) and bool(value) and not any(map(_is_number, value))
+    if not isinstance(value, list | tuple) or is_pair(value):
+        return False
+    return bool(value) and not any(map(_is_number, value))
 
 
 def _is_number(item: Any) -> bool:

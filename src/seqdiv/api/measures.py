@@ -3,9 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+from seqdiv.api import along
 from seqdiv.api.adjusting import Vocabulary
 from seqdiv.api.comparing import Options, measured, ranking
 from seqdiv.api.inputs import ModelLike, any_model, are_several
+from seqdiv.api.neural import Text
+from seqdiv.errors import SeqdivError
+from seqdiv.io.corpus import CorpusLike
+from seqdiv.io.overlap import check_outputs
+from seqdiv.io.source import PathLike
 from seqdiv.results.measure import Measure
 from seqdiv.results.ranking import Ranking
 from seqdiv.results.units import Base
@@ -69,6 +75,14 @@ def kl(
     precision: float | None = None,
     seed: int = 0,
     workers: Workers = None,
+    corpus: CorpusLike | None = None,
+    tokens: str | None = None,
+    encoding: str = "utf-8",
+    each: PathLike | None = None,
+    documents: str | None = None,
+    field: str | None = None,
+    window: int | None = None,
+    stride: int | None = None,
 ) -> Compared:
     """The KL divergence from P to Q, as a `Measure`. A list of Qs gives their `Ranking`.
 
@@ -86,9 +100,24 @@ def kl(
         precision: work until the error is at most this share of the value.
         seed: of an estimate, which does not depend on `workers`.
         workers: a number of threads, or a Dask client.
+        corpus: measure the mean divergence of the next symbol, at the prefixes of this corpus. It
+            and the options after it are as in `score`, and `explain` gives the worst positions.
     """
-    model, options = any_model(p), (length, explain, estimate, samples, seed, workers, precision)
-    question = Question("kl", model, model, *options)
+    text = Text(documents, field, window, stride)
+    if corpus is not None:
+        unused = {"symmetric": symmetric, "length": length, "estimate": estimate}
+        _refuse(unused | {"samples": samples, "precision": precision}, "does not go with")
+        check_outputs([each], [corpus, p, *(q if are_several(q) else [q])])
+        options = Options(base, smooth, vocabulary)
+        job = along.Job(corpus, text, tokens, encoding, each, explain, options, workers)
+        if are_several(q):
+            return along.ranking(any_model(p), list(map(any_model, q)), job)
+        return along.divergence(any_model(p), any_model(q), job)
+    _refuse({"tokens": tokens, "each": each, **text._asdict()}, "needs a")
+    model = any_model(p)
+    question = Question(
+        "kl", model, model, length, explain, estimate, samples, seed, workers, precision
+    )
     return _compared(question, q, Options(base, smooth, vocabulary, symmetric))
 
 
@@ -111,6 +140,12 @@ def js(
     """
     model, options = any_model(p), (length, False, estimate, samples, seed, workers, precision)
     return _compared(Question("js", model, model, *options), q, Options(base, None, vocabulary))
+
+
+def _refuse(options: dict[str, object], cause: str) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise SeqdivError(f"--{name} {cause} --corpus; leave it out")
 
 
 def _compared(question: Question, q: ModelLike, options: Options) -> Measure | Ranking:

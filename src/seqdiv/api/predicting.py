@@ -5,16 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from seqdiv.api.inputs import ModelLike, string_model
+from seqdiv.api.neural import is_neural
 from seqdiv.errors import SeqdivError, excerpt, warn
 from seqdiv.io.alphabet import Alphabet
 from seqdiv.io.spellings import unicode_notes
 from seqdiv.models.machine import UNKNOWN
 from seqdiv.models.ngram.joining import BEGIN, END
 from seqdiv.models.protocols import Model
-from seqdiv.results.prediction import Prediction
+from seqdiv.results.prediction import DIGITS, Prediction
 from seqdiv.results.text import spelled
 from seqdiv.results.units import Base, unit_of
 from seqdiv.runtime.arrays import Floats, entropy_terms
+
+#: Those that a network's rounding leaves standing.
+_NEURAL_DIGITS = 4
 
 
 def next(
@@ -32,10 +36,14 @@ def next(
     loaded, unit = string_model(model), unit_of(base)
     if top is not None and top < 1:
         raise SeqdivError(f"cannot list the top {top} symbols; give 1 or more")
-    symbols = _split(loaded, prefix) if isinstance(prefix, str) else list(map(str, prefix))
-    if loaded.reads_sentences and symbols[:1] == [BEGIN]:
-        del symbols[0]
-    log_probs = _after(loaded, symbols)
+    if is_neural(loaded):
+        symbols = list(loaded.tokens(prefix) if isinstance(prefix, str) else map(str, prefix))
+        log_probs = loaded.after(loaded.ids_of(symbols))
+    else:
+        symbols = _split(loaded, prefix) if isinstance(prefix, str) else list(map(str, prefix))
+        if loaded.reads_sentences and symbols[:1] == [BEGIN]:
+            del symbols[0]
+        log_probs = _after(loaded, symbols)
     order = np.argsort(-log_probs, kind="stable")[: np.count_nonzero(log_probs > -np.inf)]
     probs, names = np.exp(log_probs[order]), [None, *loaded.symbols]
     return Prediction(
@@ -46,6 +54,7 @@ def next(
         top=top,
         entropy=float(entropy_terms(probs).sum()) * unit.per_nat,
         unit=unit.name,
+        digits=_NEURAL_DIGITS if loaded.reads_text else DIGITS,
         inputs=(loaded.described(),),
     )
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from seqdiv.api import neural
 from seqdiv.api.adjusting import Vocabulary, on_vocabulary, smoothed_for
 from seqdiv.api.inputs import (
     ModelLike,
@@ -52,8 +53,11 @@ def sample_batches(
 ) -> Iterator[list[tuple[str, ...]]]:
     source = any_model(model)
     length = _length(source.is_process, length)
+    if neural.is_neural(source):
+        source = neural.on_threads(neural.for_generations(source, length), workers)
     typical, workers = length or source.typical_length(), workers_for([source], workers)
-    return map_draws(_spelled, (source, length), n, typical, seed, workers)
+    most = source.chunk_strings
+    return map_draws(_spelled, (source, length), n, typical, seed, workers, most=most)
 
 
 def convergence(
@@ -70,6 +74,8 @@ def convergence(
 ) -> Convergence:
     """The KL divergence beside the mean of log(P/Q) on independent test sets of up to `samples`."""
     first, second = string_model(p), string_model(q)
+    for model in first, second:
+        neural.refuse(model, "there is no exact value to approach; use kl --length or kl --corpus")
     check_alike(first, second)
     inputs = described(first, second)
     (first, p_lost), (second, q_lost) = on_vocabulary([first, second], vocabulary)

@@ -9,17 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from seqdiv.api import texts
 from seqdiv.api.inputs import ModelLike, check_alike, string_model, workers_for
+from seqdiv.api.neural import Text
 from seqdiv.errors import SeqdivError, counted, excerpt, warn
+from seqdiv.formats.neural import is_pair
 from seqdiv.io import corpus as corpora
 from seqdiv.io.alphabet import Alphabet
-from seqdiv.io.output import writing_table
+from seqdiv.io.output import WriteRows, writing_table
 from seqdiv.io.overlap import check_outputs
 from seqdiv.io.samples import holds_separator
 from seqdiv.io.source import PathLike
 from seqdiv.io.splitting import Chunk, Listed, Parser, text_of
 from seqdiv.io.xes import Traces
-from seqdiv.models.ngram.joining import BEGIN, END
+from seqdiv.models.ngram.joining import BEGIN
 from seqdiv.models.protocols import Model
 from seqdiv.models.scoring import Scores, WordScorer
 from seqdiv.results import batches
@@ -42,6 +45,10 @@ def score(
     tokens: str | None = None,
     encoding: str = "utf-8",
     each: PathLike | None = None,
+    documents: str | None = None,
+    field: str | None = None,
+    window: int | None = None,
+    stride: int | None = None,
     workers: Workers = None,
 ) -> CorpusScore:
     """Score one model, or rank a list of them, on a corpus.
@@ -50,17 +57,32 @@ def score(
     a mapping of those to their counts. Lines are split as the symbols suggest, or by `tokens`:
     "words", "chars", "tabs", "pautomac", "abbadingo" or "xes".
     `each` is a table to write, with the log-probability of every string.
+
+    With a neural model, the corpus is plain text, and `documents` is "lines", "whole" or "jsonl",
+    whose text is in `field`. It reads `window` tokens at a time, and moves on by `stride`.
     """
     check_outputs([each], [corpus, *(models if isinstance(models, list | tuple) else [models])])
     loaded, unit = _loaded(models), unit_of(base)
     names = [model.name or f"model {i}" for i, model in enumerate(loaded, 1)]
-    alphabet = alphabet_of(loaded)
-    tokens = "chars" if tokens == "characters" else tokens
+    text = Text(documents, field, window, stride)
+    text.check(loaded)
+    job = texts.Job(
+        loaded, names, text, "chars" if tokens == "characters" else tokens, unit, workers
+    )
+    with writing_table(each) if each is not None else nullcontext() as write:
+        scored = texts.score_text if any(model.reads_text for model in loaded) else _score_strings
+        return scored(job, corpus, encoding, write)
+
+
+def _score_strings(
+    asked: texts.Job, corpus: corpora.CorpusLike, encoding: str, write: WriteRows | None
+) -> CorpusScore:
+    loaded, names, _, tokens, unit, workers = asked
+    for model in loaded[1:]:
+        check_alike(loaded[0], model)
+    alphabet = Alphabet.of(loaded)
     totals = _Totals(np.zeros((len(loaded), 2)), [None] * len(loaded))
-    with (
-        writing_table(each) if each is not None else nullcontext() as write,
-        corpora.reading(corpus, alphabet, tokens, encoding) as read,
-    ):
+    with corpora.reading(corpus, alphabet, tokens, encoding) as read:
         if write:
             write([["line", *read.labels, *names]])
         parser = Parser(alphabet, read.tokens, read.spacing)
@@ -86,16 +108,15 @@ def score(
 
 def _loaded(models: ModelLike | Sequence[ModelLike]) -> list[Model]:
     several = isinstance(models, list | tuple) and not any(isinstance(m, Real) for m in models)
+    several = several and not is_pair(models)
     loaded = [string_model(model) for model in (models if several else [models])]
     if not loaded:
         raise SeqdivError("there is no model to score; give at least one")
-    for model in loaded[1:]:
-        check_alike(loaded[0], model)
     return loaded
 
 
 def _with_ngram_figures(
-    result: CorpusScore, loaded: list[Model], totals: "_Totals", unit: Unit
+    result: CorpusScore, loaded: Sequence[Model], totals: "_Totals", unit: Unit
 ) -> tuple[ModelScore, ...]:
     scores = list(result.models)
     for i, (unknown, log_prob) in enumerate(totals.known.tolist()):
@@ -110,22 +131,9 @@ def _with_ngram_figures(
     return tuple(scores)
 
 
-def alphabet_of(models: Sequence[Model]) -> Alphabet:
-    spacings = [model.spacing for model in models if model.spacing]
-    return Alphabet(_words(models), any(model.reads_sentences for model in models), spacings)
-
-
-def _words(models: Sequence[Model]) -> Sequence[str]:
-    """The words that any model knows, the first one's first."""
-    ends = [END] if any(model.reads_sentences for model in models) else []
-    if len(models) == 1:
-        return (*models[0].symbols, *ends)
-    return tuple(dict.fromkeys(chain(*(model.symbols for model in models), ends)))
-
-
-def _cautions(models: list[Model], totals: "_Totals", of_corpus: list[str]) -> tuple[str, ...]:
+def _cautions(models: Sequence[Model], totals: "_Totals", of_corpus: list[str]) -> tuple[str, ...]:
     notes = [*of_corpus, *corpora.of_marks(totals.marks)]
-    if totals.shortened and (symbol := holds_separator(_words(models))):
+    if totals.shortened and (symbol := holds_separator(Alphabet.of(models).words)):
         notes.append(
             f"took what follows : or / in {counted(totals.shortened, 'unknown symbol')} for "
             f"attributes or data, though {excerpt(symbol)} is one symbol"
@@ -190,7 +198,7 @@ def _score_chunk(job: _Job, chunk: Chunk) -> tuple[Scored, _Totals]:
     labels: list[Iterable[Any]] = [lengths] if counts is None else [lengths, counts]
     if isinstance(chunk, Traces):
         labels.append([trace.name for trace in chunk.traces])
-    scored = Scored(lines, events, log_probs, firsts, labels, counts=counts)
+    scored = Scored(lines, events, log_probs, firsts, labels, None, counts, job.parser.bytes(chunk))
     known = np.array([_known(found, counts) for found in scores])
     zeros = [None if s.first_zero is None else _placed(chunk, lines, s.first_zero) for s in scores]
     return scored, _Totals(known, zeros, scored.total(lengths == 0), marks, shortened, blocks)

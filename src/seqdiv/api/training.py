@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seqdiv.api.building import result_of
-from seqdiv.api.scoring import alphabet_of
 from seqdiv.build.fitting import tallies
 from seqdiv.build.fitting.counts import Counts, add_strings
 from seqdiv.build.fitting.kneser_ney import FALLBACK, kneser_ney
 from seqdiv.build.fitting.structures import Refit, Structure, prepared, refitted, skeleton
 from seqdiv.errors import SeqdivError, counted, excerpt
 from seqdiv.io import corpus as corpora
+from seqdiv.io.alphabet import Alphabet
 from seqdiv.io.splitting import Chunk, Parsed, Parser, text_of
 from seqdiv.io.training import amounts_of, read_whole
 from seqdiv.models.machine import STOP, UNKNOWN
@@ -54,7 +54,7 @@ def counted_through(
     workers: Workers,
 ) -> Fit:
     like, size, marks, unknown = prepared(given), _Size(), 0, 0
-    machine, alphabet = skeleton(like), alphabet_of([like])
+    machine, alphabet = skeleton(like), Alphabet.of([like])
     counts = Counts.none(machine)
     with (
         corpora.reading(corpus, alphabet, tokens, encoding) as read,

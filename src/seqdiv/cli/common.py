@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from seqdiv.formats.registry import Loaded
     from seqdiv.runtime.parallel import Workers
 
-_READING_OPTIONS = ("normalize", "symbols", "header", "totals", "start")
+_READING_OPTIONS = ("normalize", "symbols", "header", "totals", "start", "device", "dtype")
 
 
 def load(context: typer.Context, path: str) -> "Loaded":

@@ -11,6 +11,8 @@ from seqdiv.cli import options as o
 
 app = typer.Typer()
 
+_OF_SCORE = "base", "tokens", "encoding", "each", "documents", "field", "window", "stride"
+
 
 @app.command()
 def score(
@@ -22,6 +24,10 @@ def score(
         str, typer.Option(metavar="FILE", help="One string a line, a sample file or an XES log.")
     ],
     tokens: o.Split = None,
+    documents: o.Cut = None,
+    field: o.Field = None,
+    window: o.Window = None,
+    stride: o.Stride = None,
     each: o.Each = None,
     plot: o.Plot = None,
     base: o.InBase = o.Base.BITS,
@@ -33,6 +39,8 @@ def score(
     encoding: o.Encoding = "utf-8",
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
+    device: o.Device = None,
+    dtype: o.Dtype = None,
     threads: o.Threads = None,
     cluster: o.Cluster = None,
 ) -> None:
@@ -40,10 +48,8 @@ def score(
     common.check_picture(plot)
     with common.workers(threads, cluster) as workers:
         loaded = common.load_all(context, models)
-        split = tokens.value if tokens else None
-        result = seqdiv.score(
-            loaded, corpus, base=base, tokens=split, encoding=encoding, each=each, workers=workers
-        )
+        options = {name: context.params[name] for name in _OF_SCORE}
+        result = seqdiv.score(loaded, corpus, workers=workers, **options)
     if plot is not None:
         seqdiv.plot(result, plot)
     common.show(context, result)
@@ -71,13 +77,18 @@ def sample(
     encoding: o.Encoding = "utf-8",
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
+    device: o.Device = None,
+    dtype: o.Dtype = None,
     threads: o.Threads = None,
     cluster: o.Cluster = None,
 ) -> None:
     """Draw strings from a model, one a line, or pairs from a pair HMM."""
+    from seqdiv.api.neural import is_neural
     from seqdiv.api.sampling import sample_batches
     from seqdiv.io.alphabet import joiner
+    from seqdiv.io.documents import JSON_SUFFIXES, line_of
     from seqdiv.io.output import writing, writing_table
+    from seqdiv.io.source import suffix_of
 
     with common.workers(threads, cluster) as workers:
         loaded = common.load(context, model)
@@ -86,7 +97,10 @@ def sample(
             with writing_table(output) as write:
                 write(chain.from_iterable(batches))
             return
-        join = joiner(loaded.symbols, loaded.reads_sentences, gaps=words)
+        if is_neural(loaded):
+            join = line_of(loaded.text, as_json=suffix_of(output) in JSON_SUFFIXES)
+        else:
+            join = joiner(loaded.symbols, loaded.reads_sentences, gaps=words)
         with writing(output) as stream:
             for batch in batches:
                 stream.write("".join(f"{join(string)}\n" for string in batch))
@@ -112,7 +126,10 @@ def next_symbol(
     encoding: o.Encoding = "utf-8",
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
+    device: o.Device = None,
+    dtype: o.Dtype = None,
 ) -> None:
     """The probability of each next symbol after a prefix."""
-    given = prefix[0] if prefix and len(prefix) == 1 else prefix or ()
-    common.show(context, seqdiv.next(common.load(context, model), given, top=top, base=base))
+    loaded, parts = common.load(context, model), prefix or []
+    given = " ".join(parts) if len(parts) == 1 or loaded.reads_text else parts
+    common.show(context, seqdiv.next(loaded, given, top=top, base=base))

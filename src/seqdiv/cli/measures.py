@@ -22,12 +22,14 @@ _PASSED_ON = [
     "precision",
     "seed",
 ]
+_OF_A_CORPUS = ["corpus", "tokens", "documents", "field", "window", "stride", "each", "encoding"]
 
 
 def _answer(context: typer.Context, function: Any, *paths: str) -> Any:
     """Call a function of the library with the models and the options that the command has."""
     given = context.params
-    options = {name: given[name] for name in _PASSED_ON if name in given}
+    names = _PASSED_ON + _OF_A_CORPUS * ("corpus" in given)
+    options = {name: given[name] for name in names if name in given}
     with common.workers(given["threads"], given["cluster"]) as workers:
         p, *qs = common.load_all(context, paths)
         if len(qs) > 1:
@@ -56,6 +58,8 @@ def entropy(
     encoding: o.Encoding = "utf-8",
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
+    device: o.Device = None,
+    dtype: o.Dtype = None,
     threads: o.Threads = None,
     cluster: o.Cluster = None,
 ) -> None:
@@ -85,6 +89,8 @@ def cross_entropy(
     encoding: o.Encoding = "utf-8",
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
+    device: o.Device = None,
+    dtype: o.Dtype = None,
     threads: o.Threads = None,
     cluster: o.Cluster = None,
 ) -> None:
@@ -100,6 +106,19 @@ def kl(
     smooth: o.Smooth = None,
     vocabulary: o.Shared = None,
     symmetric: Annotated[bool, typer.Option("--symmetric", help="Add both directions.")] = False,
+    corpus: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Compare the next symbols at this corpus's prefixes."),
+    ] = None,
+    tokens: o.Split = None,
+    documents: o.Cut = None,
+    field: o.Field = None,
+    window: o.Window = None,
+    stride: o.Stride = None,
+    each: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Write each document's figures: .tsv, .csv or .xlsx."),
+    ] = None,
     base: o.InBase = o.Base.BITS,
     length: o.Length = None,
     explain: o.Explain = False,
@@ -115,6 +134,8 @@ def kl(
     encoding: o.Encoding = "utf-8",
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
+    device: o.Device = None,
+    dtype: o.Dtype = None,
     threads: o.Threads = None,
     cluster: o.Cluster = None,
 ) -> None:
@@ -142,6 +163,8 @@ def js(
     encoding: o.Encoding = "utf-8",
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
+    device: o.Device = None,
+    dtype: o.Dtype = None,
     threads: o.Threads = None,
     cluster: o.Cluster = None,
 ) -> None:

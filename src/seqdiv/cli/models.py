@@ -23,6 +23,8 @@ def info(
     encoding: o.Encoding = "utf-8",
     normalize: o.Normalize = False,
     symbols: o.Symbols = None,
+    device: o.Device = None,
+    dtype: o.Dtype = None,
 ) -> None:
     """A model's kind, size and mean length, and anything repaired on loading."""
     common.show(context, seqdiv.info(common.load(context, model)))

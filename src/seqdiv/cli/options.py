@@ -26,8 +26,14 @@ class Tokens(StrEnum):
     XES = "xes"
 
 
-Model = Annotated[str, Argument(metavar="MODEL", help="A model file, or TABLE:NAME.")]
-P = Annotated[str, Argument(metavar="P", help="The true model: a file, or TABLE:NAME.")]
+class Documents(StrEnum):
+    LINES = "lines"
+    WHOLE = "whole"
+    JSONL = "jsonl"
+
+
+Model = Annotated[str, Argument(metavar="MODEL", help="A model file, TABLE:NAME or hf:NAME.")]
+P = Annotated[str, Argument(metavar="P", help="The true model: a file, TABLE:NAME or hf:NAME.")]
 Q = Annotated[str, Argument(metavar="Q", help="The model that is judged.")]
 Qs = Annotated[list[str], Argument(metavar="Q...", help="The model to judge, or several to rank.")]
 Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="The file to write.")]
@@ -104,6 +110,26 @@ Normalize = Annotated[
     bool, Option("--normalize", help="Rescale every state, then condition on stopping.")
 ]
 Symbols = Annotated[str | None, Option(metavar="FILE", help="The symbol table of OpenFst text.")]
+
+Device = Annotated[
+    str | None, Option(metavar="NAME", help="Where a neural model runs: cpu, cuda, mps… (cpu).")
+]
+Dtype = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Its precision: float32, bfloat16, float16 or float64 (float32)."),
+]
+Cut = Annotated[
+    Documents | None,
+    Option("--documents", help="What a document is, for a neural model (lines, or by extension)."),
+]
+Field = Annotated[str | None, Option(metavar="NAME", help="The text of a JSON line (text).")]
+Window = Annotated[
+    int | None,
+    Option(min=1, metavar="W", help="Tokens read at once (the model's context, up to 2,048)."),
+]
+Stride = Annotated[
+    int | None, Option(min=1, metavar="S", help="Tokens scored by each later window (all of it).")
+]
 
 Threads = Annotated[
     int | None, Option(min=1, metavar="N", help="Threads to use; by default, one a core.")

@@ -18,6 +18,7 @@ from seqdiv.formats import (
     hmmlearn,
     jsontext,
     native,
+    neural,
     openfst,
     pautomac,
     ready,
@@ -36,11 +37,13 @@ from seqdiv.models.automaton.families import distribution
 from seqdiv.models.automaton.labels import is_frame, is_series
 from seqdiv.models.automaton.model import Automaton, built
 from seqdiv.models.automaton.validation import Log
+from seqdiv.models.neural.model import NeuralModel
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.pair_hmm.model import PairHMM
 
 #: The kinds of model that files hold.
-Loaded = Automaton | NGramModel | PairHMM
+Stored = Automaton | NGramModel | PairHMM
+Loaded = Stored | NeuralModel
 _log = logging.getLogger("seqdiv")
 
 
@@ -80,15 +83,20 @@ def load(
     header: bool | None = None,
     totals: bool | None = None,
     start: object = None,
+    device: str | None = None,
+    dtype: str | None = None,
 ) -> Loaded:
     """Read a model from a file, or from standard input for "-". `FILE:NAME` picks from a table.
 
     The format is told from the content. `normalize` rescales every state and then conditions on
     stopping, and `symbols` is an OpenFst symbol table. `header` and `totals` say whether a table
     has those, and `start` names the first state of a chain. Anything repaired raises a warning.
+
+    hf:NAME, a folder or a GGUF file is a neural model, on the "cpu" and in "float32" by default.
     """
     first = None if start is None else str(start)
     options = Options(normalize, symbols, header=header, totals=totals, start=first)
+    options = replace(options, device=device, dtype=dtype)
     found = read_model(path, format, encoding, options)
     check_used([found], format, options)
     return found.model
@@ -119,11 +127,15 @@ def check_used(found: Sequence[Found], format: str | None, options: Options) -> 
     if not any(each.is_table for each in found):
         for option in filter(given.get, given):
             warn(f"{names}: {option} applies to tables, and there is none; leave it out")
+    if (options.device or options.dtype) and not any(each.model.reads_text for each in found):
+        warn(f"{names}: --device and --dtype apply to neural models; leave them out")
 
 
 def read_model(path: PathLike, format: str | None, encoding: str, options: Options) -> Found:
     """`load`, for one of several models that share their options."""
     name = file = os.fspath(path)
+    if neural.matches(name) and not (Path(name).is_dir() and ready.file_of(name)):
+        return Found(neural.read(name, options.device, options.dtype), False, False)
     selection = None
     cuts = [
         i
@@ -160,7 +172,7 @@ def read_model(path: PathLike, format: str | None, encoding: str, options: Optio
 
 def _read(
     module: ModuleType, source: Source, options: Options, name: str
-) -> tuple[Loaded, Sequence[str]]:
+) -> tuple[Stored, Sequence[str]]:
     """The model, and what to warn of."""
     model = module.read(source, options)
     if isinstance(model, Draft):
@@ -168,7 +180,7 @@ def _read(
     return replace(model, name=name), model.notes
 
 
-def _read_as_arcs(source: Source, options: Options, name: str) -> tuple[Loaded, Sequence[str]]:
+def _read_as_arcs(source: Source, options: Options, name: str) -> tuple[Stored, Sequence[str]]:
     """Read as OpenFst text what may be a table of counts, and say so."""
     remedy = "if it is a table of counts, give --format table"
     try:
@@ -193,6 +205,8 @@ def save(model: Loaded, path: PathLike, *, format: str | None = None) -> None:
     with blaming(os.fspath(path)):
         is_ngrams = isinstance(model, NGramModel)
         module = _writer(path, format, is_ngrams)
+        if isinstance(model, NeuralModel):
+            raise SeqdivError("seqdiv writes no neural model; use transformers' save_pretrained")
         if not isinstance(model, Loaded):
             raise SeqdivError(f"cannot write a {type(model).__name__}; give an automaton")
         if isinstance(model, PairHMM) and module is not native:
@@ -237,11 +251,18 @@ def _check_kind(module: ModuleType, is_ngrams: bool) -> None:
         )
 
 
-def as_model(value: Any, *, stop: object = None) -> Loaded:
+def as_model(value: Any, *, stop: object = None, tokenizer: Any = None) -> Loaded:
     """A model from a model, a path, a distribution, a DataFrame, an AALpy chain or an HMM.
 
-    `stop` is the symbol that ends each sequence of an hmmlearn HMM.
+    `stop` is the symbol that ends each sequence of an hmmlearn HMM. A causal network of
+    transformers comes with its `tokenizer`, or as the pair of the two, and is run as it is.
     """
+    if neural.is_pair(value):
+        value, tokenizer = value
+    if neural.is_network(value):
+        return neural.from_objects(value, tokenizer)
+    if tokenizer is not None:
+        raise SeqdivError("a tokenizer goes with a network of transformers; leave it out")
     if stop is not None and not hmmlearn.is_hmm(value):
         raise SeqdivError("stop names a symbol of an hmmlearn HMM, and this is none; leave it out")
     if isinstance(value, Loaded):
@@ -258,7 +279,8 @@ def as_model(value: Any, *, stop: object = None) -> Loaded:
         return hmmlearn.from_object(value, stop)
     raise SeqdivError(
         f"a {type(value).__name__} is not a model that seqdiv knows; give a path, a distribution, "
-        "an AALpy chain, a fitted CategoricalHMM, or an object that follows NextSymbolModel"
+        "an AALpy chain, a fitted CategoricalHMM, a network with its tokenizer, or an object that "
+        "follows NextSymbolModel or Stepper"
     )
 
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from seqdiv.models.ngram.characters import GAP, form_of, is_character
 from seqdiv.models.ngram.joining import BEGIN, END, UNK
+from seqdiv.models.protocols import Model
 from seqdiv.models.scoring import Spacing
 
 SEPARATORS = {"chars": "", "words": " ", "tabs": "\t"}
@@ -18,6 +20,14 @@ class Alphabet(NamedTuple):
     words: Sequence[str]  # that any model knows
     sentences: bool = False  # whether lines may have sentence marks
     spacings: Sequence[Spacing] = ()  # of the models that spell the space with a mark
+
+    @classmethod
+    def of(cls, models: Sequence[Model]) -> "Alphabet":
+        """With the first model's words first."""
+        sentences = any(model.reads_sentences for model in models)
+        words = (*chain.from_iterable(model.symbols for model in models), *[END] * sentences)
+        spacings = [model.spacing for model in models if model.spacing]
+        return cls(words if len(models) == 1 else tuple(dict.fromkeys(words)), sentences, spacings)
 
     @property
     def numbered(self) -> Sequence[str]:

@@ -63,6 +63,7 @@ def reading(
     corpus: CorpusLike, alphabet: Alphabet, tokens: str | None, encoding: str
 ) -> Iterator[Corpus]:
     """Open a corpus for models of these words. Errors raised inside name its file."""
+    tokens = "chars" if tokens == "characters" else tokens
     if has_counts(corpus):
         yield _counted(corpus, alphabet, tokens)
     elif isinstance(corpus, str | os.PathLike):
@@ -71,10 +72,10 @@ def reading(
     elif hasattr(corpus, "readline"):
         name = getattr(corpus, "name", None)
         with blaming(name if isinstance(name, str) else None):
-            _check_not_binary(corpus)
-            yield _of_text(_file_blocks(corpus), alphabet, tokens, from_file=True)
+            check_not_binary(corpus)
+            yield _of_text(file_blocks(corpus), alphabet, tokens, from_file=True)
     else:
-        _check_iterable(corpus)
+        check_iterable(corpus)
         first, strings = _peeked(corpus)
         from_file = isinstance(first, str) and first.endswith(("\n", "\r"))
         yield _of_text(_listed(strings, alphabet.words), alphabet, tokens, from_file)
@@ -170,7 +171,7 @@ def _counted(corpus: Any, alphabet: Alphabet, tokens: str | None) -> Corpus:
     return _of_lines(chunks, head, alphabet, tokens, [])._replace(has_counts=True)
 
 
-def _check_iterable(corpus: object) -> None:
+def check_iterable(corpus: object) -> None:
     iterable = isinstance(corpus, Iterable) or hasattr(corpus, "__getitem__")
     if not iterable or isinstance(corpus, bytes | bytearray | memoryview):
         raise SeqdivError(
@@ -181,7 +182,7 @@ def _check_iterable(corpus: object) -> None:
         raise SeqdivError("the corpus is a table; give the column that holds the strings")
 
 
-def _check_not_binary(file: Any) -> None:
+def check_not_binary(file: Any) -> None:
     """Name another program's file before its bytes fail to decode. Peeking uses up nothing."""
     if hasattr(getattr(file, "buffer", None), "peek"):
         signature = signature_of(file.buffer.peek(1), file.encoding)
@@ -202,8 +203,8 @@ def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
         yield batch
 
 
-def _file_blocks(file: Iterable[Any]) -> Iterator[Block]:
-    """An open file as its path would be read: a newline there is never a symbol."""
+def file_blocks(file: Iterable[Any], as_written: bool = False) -> Iterator[Block]:
+    """An open file as its path would be read. Unless `as_written`, its last line gets an end."""
     line = 1
     try:
         for batch in _batches(file):
@@ -218,7 +219,7 @@ def _file_blocks(file: Iterable[Any]) -> Iterator[Block]:
             if line == 1:
                 text = text.removeprefix(_BOM)
             if text:
-                block = Block(line, text if text.endswith("\n") else text + "\n")
+                block = Block(line, text if as_written or text.endswith("\n") else text + "\n")
                 yield block
                 line += block.text.count("\n")
     except UnicodeDecodeError as error:

@@ -16,7 +16,7 @@ class Signature(NamedTuple):
 
 _AS_ARPA = "give the ARPA file that it was built from"
 _AS_OBJECT = "load it in Python, and give seqdiv the object or the strings that it holds"
-_AS_NEURAL = "load it in Python, and give seqdiv an object that follows NextSymbolModel"
+_AS_NEURAL = "give the folder that holds it with its config.json and its tokenizer"
 _AS_TABLE = "save its table as CSV, or its strings as text with one a line"
 _AS_TEXT = "give a model, a table or a corpus as plain text"
 _UNPACK = "unpack it, and give the file inside"
@@ -34,7 +34,7 @@ _BINARY = [
     (rb"Q?blmtI? \d", "an IRSTLM binary model", _AS_ARPA),
     (rb"SRILM_BINARY_NGRAM", "an SRILM binary model", _AS_ARPA),
     (rb"Trie Language Model|.{4}Darpa Trigram LM", "a CMU Sphinx binary model", _AS_ARPA),
-    (rb"GGUF", "a GGUF model", _AS_NEURAL),
+    (rb"GGUF", "a GGUF model", "give its path as a model, and uncompressed"),
     (rb".{4}\0{4}\{", "a safetensors file", _AS_NEURAL),
     (_MEMBER + rb"[^\0]{0,200}/data\.pkl|\x80\x02\x8a\nl\xfc\x9c", "a PyTorch file", _AS_NEURAL),
     (rb"\x80[\x02-\x05]", "a Python pickle file", _AS_OBJECT),

@@ -40,6 +40,8 @@ class Options:
     header: bool | None = None  # whether a table's first row holds names
     totals: bool | None = None  # whether a line that is the sum of the others is their total
     start: str | None = None  # the first state of a chain
+    device: str | None = None  # of a neural model
+    dtype: str | None = None
 
 
 class Source:
@@ -51,6 +53,7 @@ class Source:
         #: What other program's file it is. Unless that is put aside, it is refused as text.
         self.signature = signature_of(self._start, encoding)
         self._blocks = self._decoded()
+        self._has_added_newline = False
 
     @property
     def suffix(self) -> str:
@@ -77,6 +80,11 @@ class Source:
 
     def blocks(self) -> Iterator[Block]:
         return chain([Block(1, self.head)] * bool(self.head), self._blocks)
+
+    def blocks_as_written(self) -> Iterator[Block]:
+        """The last lacks its newline if the file does."""
+        for line, text in self.blocks():
+            yield Block(line, text[:-1] if self._has_added_newline else text)
 
     def text(self) -> str:
         parts, size = [], 0
@@ -134,6 +142,7 @@ class Source:
             size += text.find("\n") if newline else len(text)
             limits.check(size, limits.LINE_LENGTH, "characters in a line", "split it", line)
             if newline or (size and not data):
+                self._has_added_newline = not newline
                 yield Block(line, "".join([*pending, whole, "\n"]))
                 newlines = np.frombuffer(whole.encode(errors="replace"), np.uint8) == ord("\n")
                 line, size, pending = line + int(np.count_nonzero(newlines)) + 1, len(rest), []

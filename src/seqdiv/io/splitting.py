@@ -65,6 +65,17 @@ class Parser:
             return Parsed(lines, Strings.of([self._indices(t.symbols) for t in chunk.traces]))
         return self._block(chunk) if isinstance(chunk, Block) else self._listed(chunk)
 
+    def bytes(self, chunk: Chunk) -> Ints | None:
+        """Of each line in UTF-8, without its end, if the strings are lines of text."""
+        if isinstance(chunk, Traces) or self.tokens in SAMPLES:
+            return None
+        if isinstance(chunk, Block):
+            data = np.frombuffer(chunk.text.encode(errors="replace"), np.uint8)
+            return np.diff(np.flatnonzero(data == ord("\n")), prepend=-1) - 1
+        lines = [line for line in chunk.strings if isinstance(line, str)]
+        sizes = [len(line.encode(errors="replace")) for line in lines]
+        return np.array(sizes) if len(lines) == len(chunk.strings) else None
+
     def _block(self, chunk: Block) -> Parsed:
         if self.tokens in SAMPLES:
             lines, strings, shortened = parse_sample(chunk, self.tokens, self._lexicon)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from seqdiv.errors import SeqdivError
 from seqdiv.models.automaton.model import floats, names_for
-from seqdiv.models.machine import UNKNOWN
+from seqdiv.models.machine import STOP, UNKNOWN
 from seqdiv.models.protocols import Model
 from seqdiv.models.stepping import TOLERANCE
 from seqdiv.models.strings import Strings
@@ -103,3 +103,52 @@ class Foreign(Model):
         stop = np.zeros(len(batch)) if self.is_process else probs[:, -1]
         by_event: Floats = np.column_stack([stop, probs[:, :symbols]]) / sums[:, None]
         return by_event
+
+
+class Stepping(Model):
+    """A user's `Stepper`, which has `symbols` too, as a `Model`."""
+
+    is_portable = False
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.symbols = tuple(names_for(model.symbols, len(model.symbols), "the model's symbols"))
+        self.name = str(getattr(model, "name", type(model).__name__))
+        if hasattr(model, "is_process") or not isinstance(model, NextSymbolModel):
+            self.is_process = bool(getattr(model, "is_process", False))
+        else:
+            self.is_process = Foreign(model).is_process
+
+    def facts(self) -> dict[str, Any]:
+        kind = "stepping process" if self.is_process else "stepping model"
+        return {"kind": kind, "symbols": len(self.symbols)}
+
+    def stepper(self) -> "Stepping":
+        return self
+
+    def start(self, batch: int) -> tuple[Any, int]:
+        """The state is the model's own, and the rows that it must have."""
+        return self.model.start(batch), batch
+
+    def next_log_probs(self, state: tuple[Any, int]) -> Floats:
+        log_probs = np.asarray(self.model.next_log_probs(state[0]), np.float64)
+        shape = state[1], len(self.symbols) + 1
+        if log_probs.shape != shape:
+            raise SeqdivError(
+                f"next_log_probs gave shape {log_probs.shape}, not {shape}; give a row for each "
+                "prefix, with the stop first and then each symbol",
+                file=self.name,
+            )
+        if self.is_process and (log_probs[:, STOP] > -np.inf).any():
+            raise SeqdivError(
+                "next_log_probs lets a process stop; give the stop -inf, or unset is_process",
+                file=self.name,
+            )
+        with np.errstate(over="ignore"):
+            sums = np.exp(log_probs).sum(axis=1, keepdims=True)
+        # Rounding is divided out. Anything worse is left for `Checked` to refuse.
+        return log_probs - np.log(np.where(abs(sums - 1) <= TOLERANCE, sums, 1.0))
+
+    def advance(self, state: tuple[Any, int], keep: Ints, events: Ints) -> tuple[Any, int]:
+        """A network's cache may not survive a batch of none, and nothing more is asked of that."""
+        return self.model.advance(state[0], keep, events) if len(keep) else None, len(keep)

@@ -49,6 +49,12 @@ class Model(Protocol):
     emits_pairs: bool = False
     #: Whether a corpus may hold sentence marks for it, and it has a word for unknown ones.
     reads_sentences: bool = False
+    #: Whether it is a `NeuralModel`, which has a tokenizer and takes a corpus as plain text.
+    reads_text: bool = False
+    #: The most strings that an estimate takes by default, if it is no machine and so may be slow.
+    most_samples: int = 10_000
+    #: The most strings to give it at once, if it is so slow that progress would not show otherwise.
+    chunk_strings: int | None = None
     #: How it spells the space, if it is a model of characters that cannot hold one.
     spacing: Spacing | None = None
 

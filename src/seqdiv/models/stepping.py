@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -18,8 +18,12 @@ TOLERANCE = 1e-4
 _State = TypeVar("_State")
 
 
+@runtime_checkable
 class Stepper(Protocol[_State]):
-    """A batch of prefixes that grow together. Its state may be beliefs, or a network's cache."""
+    """A batch of prefixes that grow together. Its state may be beliefs, or a network's cache.
+
+    An event is the stop (0), or the index of a symbol plus 1.
+    """
 
     def start(self, batch: int) -> _State:
         """The state of so many empty prefixes."""
@@ -30,7 +34,10 @@ class Stepper(Protocol[_State]):
         ...
 
     def advance(self, state: _State, keep: Ints, events: Ints) -> _State:
-        """The state of the prefixes `keep`, each followed by its event: a possible symbol."""
+        """The state of the prefixes `keep`, each followed by its event: a possible symbol.
+
+        A row may be kept more than once. `state` is not used again, so it may be changed.
+        """
         ...
 
 

@@ -38,11 +38,17 @@ def with_blocks(result: CorpusScore, log_probs: Floats, unit: Unit) -> CorpusSco
     models, notes = [], []
     for model, loss in zip(result.models, losses, strict=True):
         if not model.impossible:
-            error = _error_of_total(loss, sizes, unseen)
+            error = error_of_total(loss, sizes, unseen)
             model = _with_error(model, error, events, unit)
             if model.rank > 1:
-                behind = _error_of_total(loss - losses[best], sizes, unseen)
+                behind = error_of_total(loss - losses[best], sizes, unseen)
                 model = replace(model, difference_error=behind)
+            if result.bytes:
+                model = replace(
+                    model,
+                    per_byte_error=error / result.bytes,
+                    difference_per_byte_error=model.difference_error / result.bytes,
+                )
             if math.isinf(error):
                 notes.append(f"{model.name}: {_DRIFTS}")
                 warn(notes[-1])
@@ -50,7 +56,7 @@ def with_blocks(result: CorpusScore, log_probs: Floats, unit: Unit) -> CorpusSco
     return replace(result, models=tuple(models), by_blocks=True, notes=(*result.notes, *notes))
 
 
-def _error_of_total(losses: Floats, sizes: Floats, unseen: float) -> float:
+def error_of_total(losses: Floats, sizes: Floats, unseen: float) -> float:
     residuals = losses - sizes * (losses.sum() / sizes.sum())
     if np.abs(residuals).sum() <= unseen:  # the blocks are all but equal
         return unseen

@@ -25,6 +25,21 @@ class Impossible:
 
 
 @dataclass(frozen=True)
+class Conventions:
+    """How a neural model read a corpus."""
+
+    window: int
+    stride: int
+    start_token: str
+    dtype: str
+    device: str
+
+    @property
+    def windows(self) -> str:
+        return f"windows of {counted(self.window, 'token')}, with a stride of {self.stride:,}"
+
+
+@dataclass(frozen=True)
 class Figures:
     """Cross entropy on some strings. Per symbol, and in the perplexity, the stop counts too."""
 
@@ -35,6 +50,8 @@ class Figures:
     per_symbol_error: float
     perplexity: float
     perplexity_interval: tuple[float, float]
+    per_byte: float | None = None  # of UTF-8, if the strings came as text
+    per_byte_error: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +62,10 @@ class ModelScore(Figures):
     rank: int = 1
     difference: float = 0.0  # from the best model, per string, on the strings that both allow
     difference_error: float = 0.0
+    difference_per_byte: float | None = None
+    difference_per_byte_error: float | None = None
+    events: int = 0  # its own symbols and stops, in the strings that it allows
+    conventions: Conventions | None = None  # for a neural model
     impossible: int  # strings of probability 0
     first_impossible: Impossible | None
     first_zero: Impossible | None = None  # the first string to meet an n-gram model's -99
@@ -67,16 +88,18 @@ class CorpusScore(Displayed):
     models: tuple[ModelScore, ...]
     unit: str
     strings: int
-    events: int  # symbols and stops
+    events: int  # symbols and stops, as the first model counts them
+    bytes: int | None = None
+    documents: str | None = None  # how text was cut up for a neural model
     empty_strings: int = 0
-    tokens: str = ""  # how lines were split, or "pairs" or "aligned"
+    tokens: str = ""  # how lines were split, or "text", "pairs" or "aligned"
     by_blocks: bool = False  # whether the intervals are from the blocks of one long string
     unseen_characters: int | None = None  # for a pair HMM
     inputs: tuple[str, ...] = field(default=(), compare=False)  # what was read, a line a model
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return _report(self)
+        return _report(self) if self.documents is None else _report_of_text(self)
 
 
 def _report(result: CorpusScore) -> str:
@@ -89,7 +112,7 @@ def _report(result: CorpusScore) -> str:
     verdicts = ["behind the best"]
     for model in ranked:
         rows.append([shown(model.name), *_figures(model)])
-        verdicts.append(_verdict(model))
+        verdicts.append(_verdict(model.rank, model.difference, model.difference_error))
         if model.rest:
             rows.append([f"  its {model.rest.strings:,} possible", *_figures(model.rest)])
             verdicts.append("")
@@ -104,13 +127,31 @@ def _report(result: CorpusScore) -> str:
     return "\n".join([heading, *columns(rows), *map(shown, result.inputs), *remarks])
 
 
-def _verdict(model: ModelScore) -> str:
-    if model.rank == 1:
+def _report_of_text(result: CorpusScore) -> str:
+    unit, ranked = result.unit, sorted(result.models, key=lambda model: model.rank)
+    rows = [["model", f"{unit} per byte", f"{unit} per token", "perplexity", "tokens"]]
+    rows[0] += ["behind the best"] * (len(ranked) > 1)
+    for m in ranked:
+        per_byte = interval(m.per_byte or 0.0, m.per_byte_error or 0.0)
+        rows.append([shown(m.name), per_byte, *_figures(m)[1:], f"{m.events:,}"])
+        if len(ranked) > 1:
+            rows[-1].append(_verdict(m.rank, m.difference_per_byte, m.difference_per_byte_error))
+    size = f"{counted(result.strings, 'document')} and {counted(result.bytes or 0, 'byte')}"
+    detail = f"{result.empty_strings:,} empty left out, read as {result.documents}"
+    lines = [f"Corpus cross entropy of {size} ({detail}), with 95% intervals"]
+    lines[0] += " from its windows" * result.by_blocks
+    lines += columns(rows)
+    for model, line in zip(result.models, result.inputs, strict=True):
+        lines.append(shown(f"{line}; {model.conventions.windows}" if model.conventions else line))
+    lines += (line for model in ranked for line in _remarks(model, "document", unit))
+    return "\n".join([*lines, *map(shown, result.notes)])
+
+
+def _verdict(rank: int, difference: float | None, error: float | None) -> str:
+    if rank == 1 or difference is None or error is None:
         return "best"
-    behind = interval(model.difference, model.difference_error)
-    if abs(model.difference) > model.difference_error:
-        return behind
-    return f"{behind} (could be chance)"
+    behind = interval(difference, error)
+    return behind if abs(difference) > error else f"{behind} (could be chance)"
 
 
 def _figures(figures: Figures) -> list[str]:
@@ -137,6 +178,6 @@ def _remarks(model: ModelScore, item: str, unit: str) -> Iterator[str]:
     if model.per_aligned_character is not None:
         figure = interval(model.per_aligned_character, model.per_aligned_character_error or 0.0)
         yield f"{name}: {figure} {unit} per aligned character"
-    if model.unknown_words is not None:
+    if model.unknown_words is not None and model.perplexity_without_unknown is not None:
         without = f"perplexity without them {model.perplexity_without_unknown:.5g}"
         yield f"{name}: {counted(model.unknown_words, 'unknown word')}; {without}"

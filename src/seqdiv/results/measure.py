@@ -12,7 +12,7 @@ from seqdiv.results.explanation import TOP_ROWS, TOP_SYMBOLS, Explanation
 from seqdiv.results.text import columns, interval, outwards, percent, spelled, standing_digits
 from seqdiv.results.units import Unit
 
-Kind = Literal["entropy", "cross-entropy", "kl", "js"]
+Kind = Literal["entropy", "cross-entropy", "kl", "js", "corpus-kl"]
 Method = Literal["exact", "estimate"]
 #: The most digits that a report gives for a figure other than the value.
 _EXACT_DIGITS, _ESTIMATED_DIGITS = 10, 4
@@ -94,6 +94,7 @@ TITLES = {
     "entropy": "Entropy",
     "cross-entropy": "Cross entropy",
     "kl": "KL divergence",
+    "corpus-kl": "KL along the corpus",
     "js": "Jensen-Shannon divergence",
 }
 ALWAYS_FINITE = "The Jensen-Shannon divergence is always finite: seqdiv js."
@@ -106,7 +107,7 @@ def _report(result: Measure) -> str:
         notes = [note for note in result.notes if note not in (*forth.notes, *back.notes)]
         top = "\n".join([f"Symmetric {_headline(result)}", *map(shown, result.inputs), *notes])
         return "\n\n".join([top, *parts])
-    facts = [*(_infinite(result) if math.isinf(result.value) else _finite(result)), *_care(result)]
+    facts = [*(_infinite if math.isinf(result.value) else _finite)(result), *adjustments(result)]
     lines = [_headline(result), *(f"  {line}" for line in columns(facts))]
     lines += [*map(shown, result.inputs), *result.notes]
     if math.isinf(result.value):
@@ -163,7 +164,7 @@ def _finite(result: Measure) -> Iterator[list[str]]:
         yield ["mean length", f"{mean_length} symbols"]
 
 
-def _care(result: Measure) -> Iterator[list[str]]:
+def adjustments(result: Measure) -> Iterator[list[str]]:
     """What was done to the models, and what could not be done."""
     for side, loss in zip("PQ", result.lost, strict=False):
         words, share = counted(loss.words, "word"), percent(loss.mass)

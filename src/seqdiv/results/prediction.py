@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, field
 
 from seqdiv.errors import counted, shown
-from seqdiv.results.base import Displayed
+from seqdiv.results.base import NOT_IN_JSON, Displayed
 from seqdiv.results.text import columns, percent, spelled
 
 #: The symbols that a report lists, unless it is told how many.
 _LISTED = 20
+DIGITS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,16 +23,17 @@ class Prediction(Displayed):
     top: int | None
     entropy: float
     unit: str
+    digits: int = field(default=DIGITS, metadata=NOT_IN_JSON)  # in the report
     inputs: tuple[str, ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         listed = self.top or _LISTED
         rows = [
-            ["(stop)" if symbol is None else spelled([symbol]), f"{prob:.10g}"]
+            ["(stop)" if symbol is None else spelled([symbol]), f"{prob:.{self.digits}g}"]
             for symbol, prob in zip(self.symbols[:listed], self.probabilities, strict=False)
         ]
         where = f"After {spelled(self.prefix)}" if self.prefix else "At the start"
-        lines = [f"{where}: entropy {self.entropy:.10g} {self.unit}"]
+        lines = [f"{where}: entropy {self.entropy:.{self.digits}g} {self.unit}"]
         lines += [f"  {line}" for line in columns(rows)]
         if more := self.probabilities[listed:]:
             others = f"{counted(len(more), 'other symbol')}, with {percent(math.fsum(more))}"

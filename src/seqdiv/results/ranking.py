@@ -46,7 +46,7 @@ def _report(result: Ranking) -> str:
     ranked = sorted(result.models, key=lambda model: model.rank)
     title = f"{'Symmetric ' * bool(ranked[0].directions)}{TITLES[result.measure]}"
     rows = [["rank", "model", per(ranked[0]), "behind the best", "method"]]
-    rows += [[str(m.rank), shown(m.name), figure(m), _verdict(m), how_found(m)] for m in ranked]
+    rows += [[str(m.rank), shown(m.name), figure(m), verdict(m), how_found(m)] for m in ranked]
     lines = [f"{title} of {counted(len(ranked), 'model')}", *columns(rows)]
     lines += map(shown, result.inputs)
     for model in ranked:
@@ -62,7 +62,7 @@ def _report(result: Ranking) -> str:
     return "\n".join(lines)
 
 
-def _verdict(model: Ranked) -> str:
+def verdict(model: Ranked) -> str:
     gap, error = model.difference, model.difference_error
     if model.rank == 1:
         return "best" if math.isfinite(model.value) else ""

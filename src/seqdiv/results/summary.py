@@ -24,12 +24,13 @@ class Scored(NamedTuple):
     """A chunk of a corpus. Log-probabilities are in nats, with a row for each model."""
 
     lines: Ints
-    events: Ints  # the symbols of each string, and its stop
+    events: Ints  # the symbols of each string and its stop, or a row of those for each model
     log_probs: Floats
     first_impossible: list[Impossible | None]
     labels: Sequence[Iterable[Any]]  # the columns that describe each string in `each`
     aligned: Ints | None = None  # the columns of each pair that came aligned
     counts: Ints | None = None  # how often each string occurs, if they came with counts
+    bytes: Ints | None = None  # of each string, if they came as text
 
     def total(self, values: Ints | Bools) -> int:
         """The sum of a value of each string, over all of its occurrences."""
@@ -44,11 +45,17 @@ class Scored(NamedTuple):
     def counts_of(self, kept: Bools) -> Ints | None:
         return None if self.counts is None else self.counts[kept]
 
+    def by_byte(self, values: Floats, kept: Bools) -> Moments:
+        """Of a value of each string that is kept, and of its bytes if it has any."""
+        sizes = None if self.bytes is None else self.bytes[kept]
+        return Moments.of(values, sizes, self.counts_of(kept))
+
 
 @dataclass
 class _Running:
     possible: Moments = NOTHING  # of each possible string's loss, and of its events
     aligned: Moments | None = None  # of the same losses, and of their columns
+    by_byte: Moments = NOTHING  # of the same losses, and of their bytes
     first_impossible: Impossible | None = None
     curve: list[Point] = field(default_factory=list)
 
@@ -59,38 +66,63 @@ def summarize(
     """Score and rank the models. `each` takes a row for every string."""
     running = [_Running() for _ in names]
     gaps = dict.fromkeys(combinations(range(len(names)), 2), NOTHING)
-    strings = events = 0
+    strings, events, sizes = 0, 0, list[int | None]()
     for chunk in chunks:
         losses = 0.0 - chunk.log_probs * unit.per_nat
         possible = np.isfinite(losses)
-        for model, loss, kept, first in zip(
-            running, losses, possible, chunk.first_impossible, strict=True
-        ):
-            counts = chunk.counts_of(kept)
-            if counts is None:
-                _extend(model, loss[kept], chunk.events[kept])
-            else:  # counts are in no order of drawing, so they give no curve but its last point
-                model.possible += Moments.of(loss[kept], chunk.events[kept], counts)
-            if chunk.aligned is not None:
-                columns = Moments.of(loss[kept], chunk.aligned[kept], counts)
-                model.aligned = (model.aligned or NOTHING) + columns
-            model.first_impossible = model.first_impossible or first
+        lengths = np.broadcast_to(chunk.events, losses.shape)
+        for i, model in enumerate(running):
+            _add(model, chunk, losses[i], lengths[i], possible[i])
+            model.first_impossible = model.first_impossible or chunk.first_impossible[i]
         for i, j in gaps:
             both = possible[i] & possible[j]
-            gaps[i, j] += Moments.of(
-                losses[i, both] - losses[j, both], counts=chunk.counts_of(both)
-            )
+            gaps[i, j] += chunk.by_byte(losses[i, both] - losses[j, both], both)
         if each:
             each(zip(chunk.lines.tolist(), *chunk.labels, *(0.0 - losses).tolist(), strict=True))
-        strings, events = strings + chunk.strings, events + chunk.total(chunk.events)
+        strings, events = strings + chunk.strings, events + chunk.total(lengths[0])
+        sizes.append(None if chunk.bytes is None else chunk.total(chunk.bytes))
     if not strings:
         raise SeqdivError("the corpus is empty; give at least one string")
 
+    size = None if None in sizes else sum(filter(None, sizes))
     scores = [
-        _score(name, model, strings, unit) for name, model in zip(names, running, strict=True)
+        _score(name, model, strings, bool(size), unit)
+        for name, model in zip(names, running, strict=True)
     ]
     ranked = _ranked(scores, running, gaps, unit)
-    return CorpusScore(models=ranked, unit=unit.name, strings=strings, events=events)
+    return CorpusScore(models=ranked, unit=unit.name, strings=strings, events=events, bytes=size)
+
+
+def as_one_string(result: CorpusScore) -> CorpusScore:
+    """The score of a string whose blocks were scored as strings."""
+    blocks, models = result.strings, []
+    for model in result.models:
+        total, error = model.per_string * blocks, (model.per_byte_error or 0) * (result.bytes or 0)
+        one = replace(
+            model,
+            strings=1,
+            per_string=total,
+            error=error,
+            difference=model.difference * blocks,
+            difference_error=(model.difference_per_byte_error or 0) * (result.bytes or 0),
+            impossible=min(model.impossible, 1),
+            rest=None,
+            curve=(Point(1, total, error),),
+        )
+        models.append(one)
+    return replace(result, models=tuple(models), strings=1, by_blocks=True)
+
+
+def _add(model: _Running, chunk: Scored, losses: Floats, events: Ints, kept: Bools) -> None:
+    counts, losses = chunk.counts_of(kept), losses[kept]
+    if counts is None:
+        _extend(model, losses, events[kept])
+    else:  # counts are in no order of drawing, so they give no curve but its last point
+        model.possible += Moments.of(losses, events[kept], counts)
+    if chunk.aligned is not None:
+        model.aligned = (model.aligned or NOTHING) + Moments.of(losses, chunk.aligned[kept], counts)
+    if chunk.bytes is not None:
+        model.by_byte += chunk.by_byte(losses, kept)
 
 
 def _ranked(
@@ -105,15 +137,28 @@ def _ranked(
     )
     best, ranked = order[0], list(scores)
     for rank, i in enumerate(order[1:], 2):
+        gap, sign = gaps[min(i, best), max(i, best)], 1 if i < best else -1
+        (difference, error), (per_byte, per_byte_error) = _average(gap, unit), _ratio(gap, unit)
         if scores[i].impossible and not scores[best].impossible:
-            difference, error = math.inf, 0.0
-        elif i < best:
-            difference, error = _average(gaps[i, best], unit)
-        else:
-            ahead, error = _average(gaps[best, i], unit)
-            difference = 0.0 - ahead
-        ranked[i] = replace(scores[i], rank=rank, difference=difference, difference_error=error)
+            sign, difference, error, per_byte, per_byte_error = 1, math.inf, 0.0, math.inf, 0.0
+        ranked[i] = replace(
+            scores[i], rank=rank, difference=0.0 + sign * difference, difference_error=error
+        )
+        if scores[i].per_byte is not None:
+            ranked[i] = replace(
+                ranked[i],
+                difference_per_byte=0.0 + sign * per_byte,
+                difference_per_byte_error=per_byte_error,
+            )
     return tuple(ranked)
+
+
+def _ratio(losses: Moments, unit: Unit) -> tuple[float, float]:
+    """The loss for each symbol or byte, with the care that `_average` takes."""
+    ratio, error = losses.ratio()
+    if not losses.varies and losses.mean[1]:
+        error = _average(losses, unit)[1] / float(losses.mean[1])
+    return ratio, error
 
 
 def _average(losses: Moments, unit: Unit) -> tuple[float, float]:
@@ -138,11 +183,9 @@ def _extend(model: _Running, losses: Floats, events: Ints) -> None:
             model.curve.append(Point(model.possible.count, *model.possible.average()))
 
 
-def _score(name: str, model: _Running, strings: int, unit: Unit) -> ModelScore:
+def _score(name: str, model: _Running, strings: int, has_bytes: bool, unit: Unit) -> ModelScore:
     (per_string, error) = _average(model.possible, unit)
-    (per_symbol, per_symbol_error) = model.possible.ratio()
-    if not model.possible.varies and model.possible.mean[1]:
-        per_symbol_error = error / float(model.possible.mean[1])
+    (per_symbol, per_symbol_error) = _ratio(model.possible, unit)
     middle = perplexity(per_symbol, unit)
     low = perplexity(per_symbol - per_symbol_error, unit)
     high = perplexity(per_symbol + per_symbol_error, unit)
@@ -155,6 +198,10 @@ def _score(name: str, model: _Running, strings: int, unit: Unit) -> ModelScore:
         if impossible
         else rest
     )
+    if has_bytes:
+        per_byte, per_byte_error = _ratio(model.by_byte, unit)
+        rest = replace(rest, per_byte=per_byte, per_byte_error=per_byte_error)
+        whole = replace(whole, per_byte=math.inf, per_byte_error=0.0) if impossible else rest
     per_column = per_column_error = None
     if model.aligned is not None:
         per_column, per_column_error = (math.inf, 0.0) if impossible else model.aligned.ratio()
@@ -162,6 +209,9 @@ def _score(name: str, model: _Running, strings: int, unit: Unit) -> ModelScore:
     return ModelScore(
         **vars(whole),
         name=name,
+        events=round(float(model.possible.mean[1]) * rest.strings),
+        difference_per_byte=0.0 if has_bytes else None,
+        difference_per_byte_error=0.0 if has_bytes else None,
         impossible=impossible,
         per_aligned_character=per_column,
         per_aligned_character_error=per_column_error,

@@ -178,6 +178,7 @@ def _half(question: Question, ours: Model, theirs: Model) -> _Half:
     work = steps * design.work_to_follow
     controls = Controls.of(design.states, pilot_size(question, work))
     known = Known(steps, work, design.most_strings, 0.0, _LOG_2, is_bounded=True)
+    known = known._replace(chunk_strings=ours.chunk_strings)
     return _Half(
         design.source(), ours, theirs, question.length, controls, known.controlled(controls)
     )

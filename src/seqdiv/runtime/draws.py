@@ -32,11 +32,13 @@ def map_draws(
     seed: int,
     workers: Workers,
     stage: int = 0,
+    most: int | None = None,
 ) -> Iterator[_Result]:
-    """Apply `function` to chunks that draw `count` strings in all."""
+    """Apply `function` to chunks that draw `count` strings in all, and each at `most` so many."""
     if count < 0 or seed < 0:
         raise SeqdivError("the number of samples and the seed cannot be negative")
     size = max(1, int(_SYMBOLS_PER_CHUNK / (typical_length + 1)))
+    size = min(size, most or size)
     chunks = (
         Draws(min(size, count - done), seed, done // size, stage) for done in range(0, count, size)
     )

@@ -6,12 +6,16 @@ from contextlib import AbstractContextManager, contextmanager
 Advance = Callable[[float], None]
 
 
+def unseen(amount: float) -> None:
+    """The `Advance` of a job whose progress is not shown."""
+
+
 @contextmanager
-def _unseen(label: str, total: float | None) -> Iterator[Advance]:
-    yield lambda amount: None
+def _no_display(label: str, total: float | None) -> Iterator[Advance]:
+    yield unseen
 
 
-display: Callable[[str, float | None], AbstractContextManager[Advance]] = _unseen
+display: Callable[[str, float | None], AbstractContextManager[Advance]] = _no_display
 
 
 def task(label: str, total: float | None = None) -> AbstractContextManager[Advance]:

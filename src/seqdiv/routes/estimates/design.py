@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from seqdiv.models.sampler import Sampler
 from seqdiv.results.measure import Measure
 from seqdiv.routes.bounds.cross import exact_cross_entropy
 from seqdiv.routes.estimates.controls import Controls
-from seqdiv.routes.estimates.experiment import Known
+from seqdiv.routes.estimates.experiment import Experiment, Known
+from seqdiv.routes.estimates.generations import Generations
 from seqdiv.routes.estimates.local import OverStrings, Reader, Terms
 from seqdiv.routes.estimates.sampling import MOST, pilot_size
 from seqdiv.routes.estimates.sources import Detouring, Plain, Source
@@ -19,8 +21,6 @@ from seqdiv.routes.question import Question
 from seqdiv.routes.states import States, states_of
 from seqdiv.runtime.arrays import EPS, Floats, Ints
 
-#: The most strings by default, if a model is not a machine and so may be slow.
-_MOST_PLAIN_STRINGS = 10_000
 #: Roughly the nanoseconds of drawing a symbol and adding its terms, and of one predicted number.
 _PER_SYMBOL, _PER_PREDICTION = 100.0, 8.0
 #: An event is taken to cost at most this, in a model whose rarest event is not known.
@@ -61,11 +61,22 @@ class Design:
         steps_left = None if self.states is None else self.states.steps_left
         return Detouring(Sampler(p.hidden), self.typical_length, steps_left, starts)
 
-    def over_strings(self) -> OverStrings:
+    def over_strings(self) -> Experiment:
+        if self.models[0].reads_text:
+            return self._generations()
         steps = self.typical_length + 1
         terms, known = self._planned(steps, steps * self.work_per_step, visits_scale=1)
         known = known._replace(worst_string=known.worst_string * steps)
         return OverStrings(terms, self.source(), self.question.length, known)
+
+    def _generations(self) -> Generations:
+        p, length = self.models[0], self.question.length or 1
+        worst = self._worst_cost * (length - 1)  # the first term is the same in every string
+        known = Known(length, length * self.work_to_follow, self.most_strings, 0.0, worst)
+        known = known._replace(
+            is_bounded=length == 1, rounding=p.rounding, chunk_strings=p.chunk_strings
+        )
+        return Generations(self.question.kind, cast(Any, self.models), length, known)
 
     def for_window(self, window: int, work: float) -> tuple[Terms, Known]:
         """The value of a run is the sum over its window."""
@@ -74,7 +85,7 @@ class Design:
     @property
     def most_strings(self) -> int:
         are_machines = all(model.hidden is not None for model in self.models)
-        return MOST if are_machines else _MOST_PLAIN_STRINGS
+        return MOST if are_machines else min(model.most_samples for model in self.models)
 
     def _planned(self, steps: float, work: float, visits_scale: float) -> tuple[Terms, Known]:
         question = self.question

@@ -61,6 +61,8 @@ class Known(NamedTuple):
     means: Floats = np.empty(0)  # of the controls, the groups of states first
     groups: int = 0
     error: float = 0.0  # relative, of the means
+    rounding: float = 0.0  # relative, of a value that is not computed in double precision
+    chunk_strings: int | None = None  # the most to observe at once
 
     def controlled(self, controls: Controls | None) -> "Known":
         if controls is None:

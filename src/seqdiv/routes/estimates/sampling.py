@@ -121,7 +121,8 @@ class Rounds:
         question, stage = self.question, _FIRST + len(self.tallies)
         shared, size = (self.experiment, self.beta), _chunk_length(self.known)
         count = total - self.count
-        parts = map_draws(_tally, shared, count, size, question.seed, question.workers, stage)
+        seed, workers, most = question.seed, question.workers, self.known.chunk_strings
+        parts = map_draws(_tally, shared, count, size, seed, workers, stage, most)
         self.tallies.append(reduce(_Tally.__add__, parts))
         self.count = total
 
@@ -130,6 +131,7 @@ class Rounds:
         (value, noise), steps = tally.residual.average(), float(tally.steps.mean[0])
         rounding = _ROUNDING * (abs(value) + steps)
         is_constant = tally.raw.most - tally.raw.least <= rounding
+        rounding += known.rounding * abs(value)
         rounding += known.error * float(np.abs(self.beta[:-1]) @ known.means)
         missed, unseen, doubt = self._missed(tally), 0.0, None
         bias = sum(tally.bias.average())  # the most that it may be

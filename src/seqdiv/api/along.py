@@ -1,0 +1,217 @@
+"""KL along a corpus: read it as P does, and compare each Q with P at every position."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.api import neural
+from seqdiv.api.adjusting import on_vocabulary, smoothed_for
+from seqdiv.api.comparing import Options, names_of, remedy_for
+from seqdiv.api.inputs import check_alike, described, string_model, workers_for
+from seqdiv.api.neural import Text
+from seqdiv.api.texts import conventions_of
+from seqdiv.errors import SeqdivError, counted, warn
+from seqdiv.io import corpus as corpora
+from seqdiv.io import documents
+from seqdiv.io.alphabet import Alphabet
+from seqdiv.io.documents import Document
+from seqdiv.io.output import WriteRows, writing_table
+from seqdiv.io.source import PathLike
+from seqdiv.io.splitting import Chunk, Parser
+from seqdiv.models.machine import STOP, UNKNOWN
+from seqdiv.models.neural.model import NeuralModel
+from seqdiv.models.protocols import Model
+from seqdiv.models.strings import Strings
+from seqdiv.results.along import CorpusDivergence, CorpusRanking
+from seqdiv.results.text import spelled
+from seqdiv.results.units import Unit, unit_of
+from seqdiv.routes.along import Reading, Stretch, along
+from seqdiv.routes.estimates.local import Reader
+from seqdiv.routes.stretches import stretch_of
+from seqdiv.runtime import progress
+from seqdiv.runtime.arrays import Ints, row_of
+from seqdiv.runtime.parallel import Workers, map_chunks
+
+#: A chunk of a corpus is cut into tasks that predict about this many numbers.
+_NUMBERS_PER_TASK = 1 << 25
+
+
+class Job(NamedTuple):
+    corpus: corpora.CorpusLike
+    text: Text
+    tokens: str | None
+    encoding: str
+    each: PathLike | None
+    explain: bool
+    options: Options
+    workers: Workers
+
+
+def divergence(p: Model, q: Model, job: Job) -> CorpusDivergence:
+    return _divergences(p, [q], job)[0]
+
+
+def ranking(p: Model, qs: Sequence[Model], job: Job) -> CorpusRanking:
+    found = _divergences(p, qs, job)
+    inputs = (f"{each.name}: {q.described()}" for each, q in zip(found, qs, strict=True))
+    return CorpusRanking(
+        measure="corpus-kl",
+        unit=found[0].unit,
+        models=tuple(found),
+        inputs=(*described(p), *inputs),
+    )
+
+
+def _divergences(p: Model, qs: Sequence[Model], job: Job) -> list[CorpusDivergence]:
+    models, names = [string_model(model) for model in (p, *qs)], names_of(qs)
+    job.text.check(models)
+    compare = _of_text if any(model.reads_text for model in models) else _of_symbols
+    with writing_table(job.each) if job.each is not None else nullcontext() as write:
+        found = compare(models, _Output(names, unit_of(job.options.base), write), job)
+    return [
+        replace(
+            result,
+            inputs=described(p, q),
+            notes=(*result.notes, *_if_infinite(result, q)),
+            explanation=result.explanation if job.explain else None,
+        )
+        for result, q in zip(found, qs, strict=True)
+    ]
+
+
+def _if_infinite(result: CorpusDivergence, q: Model) -> Iterator[str]:
+    if math.isinf(result.value) and result.explanation:
+        first = result.explanation[0]
+        where = f"line {first.line}, position {first.position}"
+        yield f"{result.name} lacks a symbol that P could emit, first at {where}."
+        yield remedy_for(q, lacks_words=q.reads_sentences)
+
+
+class _Output(NamedTuple):
+    names: list[str]
+    unit: Unit
+    write: WriteRows | None
+
+    def of(self, stretches: Iterable[Stretch], reading: Reading) -> list[CorpusDivergence]:
+        return along(self.names, self._written(stretches), reading, self.unit)
+
+    def _written(self, stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+        if self.write:
+            parts = "", " per symbol", " same top"
+            self.write(
+                [["line", "length", *(name + part for name in self.names for part in parts)]]
+            )
+        for stretch in stretches:
+            if self.write:
+                self.write(zip(*self._columns(stretch), strict=True))
+            yield stretch
+
+    def _columns(self, stretch: Stretch) -> Iterator[list[float]]:
+        yield from (stretch.lines.tolist(), stretch.lengths.tolist())
+        lengths = np.maximum(stretch.lengths, 1)
+        for found in stretch.found:
+            total = stretch.totals(found.kl) * self.unit.per_nat
+            same_top = stretch.totals((found.p_top == found.q_top) * 1.0)
+            yield from (column.tolist() for column in (total, total / lengths, same_top / lengths))
+
+
+def _of_text(models: list[Model], output: _Output, job: Job) -> list[CorpusDivergence]:
+    (p, *qs), notes = neural.comparable(models, job.workers)
+    if job.options.smooth or job.options.vocabulary or job.tokens:
+        raise SeqdivError(
+            "--smooth, --vocabulary and --tokens do not apply to neural models; leave them out"
+        )
+    p, *qs = (model.windowed(job.text.window, job.text.stride) for model in (p, *qs))
+    with (
+        documents.reading(job.corpus, job.text.documents, job.text.field, job.encoding) as read,
+        progress.task("Comparing tokens") as advance,
+    ):
+        stretches = (_stretch_of_text(p, qs, group, advance) for group in read.groups())
+        found = output.of(stretches, Reading(p.symbols, p.text, read.is_one, p.window))
+    for note in read.notes:
+        warn(note)
+    read_as = f"{read.blank:,} empty left out, read as {read.kind}"
+    notes = (*read.notes, *notes)
+    return [replace(r, read_as=read_as, conventions=conventions_of(p), notes=notes) for r in found]
+
+
+def _stretch_of_text(
+    p: NeuralModel, qs: list[NeuralModel], group: list[Document], advance: progress.Advance
+) -> Stretch:
+    ids = Strings.of([p.encoded(document.text).ids for document in group])
+    lines = np.array([document.line for document in group])
+    return Stretch(lines, row_of(ids.first), ids.events + 1, p.compared(qs, ids, advance))
+
+
+def _of_symbols(models: list[Model], output: _Output, job: Job) -> list[CorpusDivergence]:
+    for q in models[1:]:
+        check_alike(models[0], q)
+    (p, p_lost), *restricted = on_vocabulary(models, job.options.vocabulary)
+    qs = [smoothed_for(p, q, job.options.smooth) for q, _ in restricted]
+    readers, alphabet = [Reader(model, p) for model in (p, *qs)], Alphabet.of([p])
+    with corpora.reading(job.corpus, alphabet, job.tokens, job.encoding) as read:
+        if read.has_counts:
+            raise SeqdivError("KL along a corpus takes no counts; list each string as it occurs")
+        strings = _Strings(p, Parser(alphabet, read.tokens, read.spacing))
+        tasks = strings.tasks(read.chunks)
+        head = list(islice(tasks, 2))
+        reading = Reading(p.symbols, _spelled, sum(len(task[0]) for task in head) == 1, None)
+        stretches = map_chunks(_task, readers, chain(head, tasks), workers_for(models, job.workers))
+        found = output.of(strings.counting(stretches), reading)
+        read.check_size(found[0].samples or 0)
+    notes = (*read.notes, *strings.notes())
+    for note in notes:
+        warn(note)
+    return [
+        replace(result, read_as=f"read as {read.tokens}", notes=notes, lost=(*p_lost, *q_lost))
+        for result, (_, q_lost) in zip(found, restricted, strict=True)
+    ]
+
+
+class _Strings:
+    """A corpus as P's events, and what was noticed in it."""
+
+    def __init__(self, p: Model, parser: Parser) -> None:
+        self.p, self.parser, self.events = p, parser, p.events_for(parser.words)
+        self.events[self.events == STOP] = UNKNOWN  # an end mark inside a line
+        self.marks = self.impossible = self.first_impossible = 0
+
+    def tasks(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Ints, Strings]]:
+        for chunk in chunks:
+            lines, strings, marks, _ = self.parser.parse(chunk)
+            self.marks += marks
+            numbers = (len(strings.events) + len(lines)) * len(self.p.symbols)
+            size = max(1, len(lines) * _NUMBERS_PER_TASK // max(numbers, 1))
+            for lo in range(0, len(lines), size):
+                yield lines[lo : lo + size], strings.part(lo, lo + size).renamed(self.events)
+
+    def counting(self, stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+        with progress.task("Comparing") as advance:
+            for stretch in stretches:
+                lines = stretch.lines[stretch.document[np.isinf(stretch.found[0].log_p)]]
+                if lines.size and not self.impossible:
+                    self.first_impossible = int(lines[0])
+                self.impossible += len(lines)
+                advance(len(stretch.lines))
+                yield stretch
+
+    def notes(self) -> Iterator[str]:
+        yield from corpora.of_marks(self.marks)
+        if self.impossible:
+            yield (
+                f"P gives probability 0 to {counted(self.impossible, 'string')}, the first on line "
+                f"{self.first_impossible}; each counts only up to the symbol that P rules out"
+            )
+
+
+def _task(readers: list[Reader], task: tuple[Ints, Strings]) -> Stretch:
+    return stretch_of(readers, *task)
+
+
+def _spelled(symbols: Sequence[str]) -> str:
+    return spelled(symbols) if symbols else ""

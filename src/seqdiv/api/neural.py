@@ -1,0 +1,72 @@
+"""What the public functions do for neural models, before they measure them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import NamedTuple, TypeGuard
+
+from seqdiv.errors import SeqdivError
+from seqdiv.models.neural.matching import USE_SCORE, matched
+from seqdiv.models.neural.model import NeuralModel
+from seqdiv.models.protocols import Model
+from seqdiv.runtime.parallel import Workers, local_threads
+
+
+class Text(NamedTuple):
+    """How a corpus is cut up for a neural model."""
+
+    documents: str | None = None
+    field: str | None = None
+    window: int | None = None
+    stride: int | None = None
+
+    def check(self, models: Sequence[Model]) -> None:
+        for option, value in self._asdict().items():
+            if value is not None and not any(map(is_neural, models)):
+                raise SeqdivError(
+                    f"--{option} applies to neural models, and there is none; leave it out"
+                )
+        for option, size in ("window", self.window), ("stride", self.stride):
+            if size is not None and not (isinstance(size, Integral) and size > 0):
+                raise SeqdivError(f"{size!r} is no --{option}; give a whole number above 0")
+
+
+def is_neural(model: Model) -> TypeGuard[NeuralModel]:
+    return model.reads_text
+
+
+def on_threads(model: NeuralModel, workers: Workers) -> NeuralModel:
+    return replace(model, network=replace(model.network, threads=local_threads(workers)))
+
+
+def comparable(
+    models: Sequence[Model], workers: Workers
+) -> tuple[list[NeuralModel], tuple[str, ...]]:
+    """P and each Q over the same tokens, and the notes of a result. One of them is neural."""
+    neural = list(filter(is_neural, models))
+    if len(neural) < len(models):
+        other = next(model for model in models if not model.reads_text)
+        raise SeqdivError(
+            f"{neural[0].name} predicts the tokens of its own tokenizer, and "
+            f"{other.name or 'the other model'} does not; {USE_SCORE}"
+        )
+    alike, notes = matched(neural[0], neural[1:])
+    notes += [f"{model.name}: {note}" for model in neural for note in model.notes]
+    return [on_threads(model, workers) for model in alike], tuple(dict.fromkeys(notes))
+
+
+def for_generations(model: NeuralModel, length: int | None) -> NeuralModel:
+    """The model that reads strings of this length whole."""
+    if length is None:
+        raise SeqdivError(
+            "a neural model never stops, and has no rate that can be found; give --length N to "
+            "measure its first N tokens, or give a --corpus to kl or score",
+            file=model.name,
+        )
+    model.check_fits(length, "a --length", "give a shorter one")
+    return model.windowed(length, None)
+
+
+def refuse(model: Model, cause_and_remedy: str) -> None:
+    if model.reads_text:
+        raise SeqdivError(cause_and_remedy, file=model.name)

@@ -1,0 +1,230 @@
+"""Corpus cross entropy on documents of plain text, which each model splits in its own way.
+
+The models share only the bytes, so they are compared per byte. A lone document is cut into blocks
+of one window's tokens, whose figures give the interval.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from seqdiv.api.neural import Text, is_neural, on_threads
+from seqdiv.errors import SeqdivError, counted, excerpt, warn
+from seqdiv.io import documents
+from seqdiv.io.alphabet import SEPARATORS, Alphabet
+from seqdiv.io.corpus import CorpusLike
+from seqdiv.io.documents import Document
+from seqdiv.io.output import WriteRows
+from seqdiv.io.splitting import Listed, Parser
+from seqdiv.models.neural.model import NeuralModel
+from seqdiv.models.protocols import Model
+from seqdiv.models.scoring import WordScorer
+from seqdiv.models.strings import Strings
+from seqdiv.results.corpus import Conventions, CorpusScore, Impossible, ModelScore
+from seqdiv.results.summary import Scored, as_one_string, summarize
+from seqdiv.results.units import Unit
+from seqdiv.runtime import progress
+from seqdiv.runtime.arrays import Floats, Ints, row_of, sum_by
+from seqdiv.runtime.parallel import Workers
+
+#: So much of the first document of each group is spelled back, to see that no text is lost.
+_SPELLED_CHARACTERS = 1000
+
+
+class _Parts(NamedTuple):
+    """The tokens or the lines of some documents, as a model scores them."""
+
+    document: Ints
+    place: Ints  # the character at which each starts
+    events: Ints
+    log_probs: Floats
+
+
+class _Reader(Protocol):
+    def parts(self, group: list[Document], advance: progress.Advance) -> _Parts: ...
+
+    def completed(self, score: ModelScore) -> ModelScore:
+        """The score with what only this kind of model has."""
+        ...
+
+    def doubts(self, name: str) -> list[str]: ...
+
+
+@dataclass
+class _ByTokens:
+    model: NeuralModel
+    unknown: int = 0
+    changed: str | None = None  # the start of a text that its tokens do not spell
+
+    def parts(self, group: list[Document], advance: progress.Advance) -> _Parts:
+        encoded = [self.model.encoded(document.text) for document in group]
+        ids = Strings.of([each.ids for each in encoded])
+        self.unknown += int(np.isin(ids.events, self.model.tokenizer.control).sum())
+        self._spell(group[0].text[:_SPELLED_CHARACTERS])
+        places = np.concatenate([each.places for each in encoded])
+        log_probs = self.model.token_log_probs(ids, advance)
+        return _Parts(row_of(ids.first), places, np.ones(len(places), np.int32), log_probs)
+
+    def _spell(self, text: str) -> None:
+        spelled = self.model.tokenizer.decoded(self.model.encoded(text).ids)
+        if "".join(spelled.split()) != "".join(text.split()):
+            self.changed = self.changed or text
+
+    def completed(self, score: ModelScore) -> ModelScore:
+        return replace(score, conventions=conventions_of(self.model), unknown_words=self.unknown)
+
+    def doubts(self, name: str) -> list[str]:
+        if self.unknown:
+            return [_unfair(name, f"does not spell {counted(self.unknown, 'unknown word')}")]
+        if self.changed:
+            return [_unfair(name, f"has a tokenizer that changes {excerpt(self.changed, 30)}")]
+        return []
+
+
+@dataclass
+class _ByLines:
+    """A model of words or characters, for which each line that is not blank is a string."""
+
+    model: Model
+    alphabet: Alphabet
+    tokens: str | None
+    unknown: int = 0
+    notes: list[str] = field(default_factory=list)
+    tools: tuple[Parser, WordScorer] | None = None
+
+    def parts(self, group: list[Document], advance: progress.Advance) -> _Parts:
+        found = [
+            (i, place, line) for i, each in enumerate(group) for place, line in _lines(each.text)
+        ]
+        document, places, lines = zip(*found, strict=True)
+        parser, scorer = self.tools = self.tools or self._tools_for("\n".join([*lines, ""]))
+        strings = parser.parse(Listed(1, list(lines))).strings
+        scores = scorer(strings, 1)
+        self.unknown += 0 if scores.unknown_words is None else int(scores.unknown_words.sum())
+        events = strings.lengths + (not self.model.is_process)
+        return _Parts(np.array(document), np.array(places), events, scores.log_probs)
+
+    def _tools_for(self, head: str) -> tuple[Parser, WordScorer]:
+        tokens = self.tokens or self.alphabet.tokens_for(head, self.notes)
+        spacing = self.alphabet.spacing_for(head, self.notes) if tokens == "chars" else None
+        parser = Parser(self.alphabet, tokens, spacing)
+        return parser, self.model.scorer(parser.words)
+
+    def completed(self, score: ModelScore) -> ModelScore:
+        return replace(score, unknown_words=self.unknown if self.model.reads_sentences else None)
+
+    def doubts(self, name: str) -> list[str]:
+        unspelled = f"does not spell {counted(self.unknown, 'unknown word')}"
+        return self.notes + [_unfair(name, unspelled)] * bool(self.unknown)
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    place = 0
+    for line in text.split("\n"):
+        if line.strip():
+            yield place, line
+        place += len(line) + 1
+
+
+def _unfair(name: str, cause: str) -> str:
+    return f"{name} {cause}, so its cost per byte is too low, and a comparison with it is unfair"
+
+
+def conventions_of(model: NeuralModel) -> Conventions:
+    network = model.network
+    return Conventions(
+        model.window, model.stride, model.start_token, network.dtype, str(network.device)
+    )
+
+
+class Job(NamedTuple):
+    models: Sequence[Model]
+    names: Sequence[str]
+    text: Text
+    tokens: str | None
+    unit: Unit
+    workers: Workers
+
+
+def score_text(job: Job, corpus: CorpusLike, encoding: str, write: WriteRows | None) -> CorpusScore:
+    readers = [_reader(model, job) for model in job.models]
+    with (
+        documents.reading(corpus, job.text.documents, job.text.field, encoding) as read,
+        progress.task("Scoring tokens") as advance,
+    ):
+        if write:
+            write([["line", "bytes", *job.names]])
+        chunks = (
+            _scored(job, readers, group, read.is_one, advance, write) for group in read.groups()
+        )
+        result = summarize(job.names, chunks, job.unit, None)
+    result = as_one_string(result) if read.is_one else result
+    named = list(zip(job.names, job.models, readers, strict=True))
+    doubts = [*read.notes, *(doubt for name, _, reader in named for doubt in reader.doubts(name))]
+    for doubt in doubts:
+        warn(doubt)
+    notes = [f"{name}: {note}" for name, m, _ in named if m.reads_text for note in m.notes]
+    return replace(
+        result,
+        models=tuple(r.completed(s) for r, s in zip(readers, result.models, strict=True)),
+        empty_strings=read.blank,
+        tokens="text",
+        documents=read.kind,
+        inputs=tuple(f"{name}: {model.described()}" for name, model, _ in named),
+        notes=(*doubts, *notes),
+    )
+
+
+def _reader(model: Model, job: Job) -> _Reader:
+    if is_neural(model):
+        return _ByTokens(on_threads(model.windowed(job.text.window, job.text.stride), job.workers))
+    if job.tokens not in (None, *SEPARATORS):
+        raise SeqdivError(f"text is not split as {job.tokens}; give --tokens words or chars")
+    return _ByLines(model, Alphabet.of([model]), job.tokens)
+
+
+def _scored(
+    job: Job,
+    readers: list[_Reader],
+    group: list[Document],
+    is_one: bool,
+    advance: progress.Advance,
+    write: WriteRows | None,
+) -> Scored:
+    """The documents of a group or, if there is only one in all, its blocks."""
+    found = [reader.parts(group, advance) for reader in readers]
+    lines, texts = [each.line for each in group], [each.text for each in group]
+    if write:
+        totals = (sum_by(p.document, p.log_probs, len(group)) * job.unit.per_nat for p in found)
+        sizes = (len(text.encode()) for text in texts)
+        write(zip(lines, sizes, *(row.tolist() for row in totals), strict=True))
+    firsts = [_first_impossible(group, parts) for parts in found]
+    if is_one:
+        cuts = _block_starts(readers, found)
+        found = [p._replace(document=np.searchsorted(cuts, p.place, "right") - 1) for p in found]
+        lines, texts = lines * len(cuts), [texts[0][lo:hi] for lo, hi in pairwise([*cuts, None])]
+    events = np.array([sum_by(p.document, p.events, len(texts)) for p in found], np.int64)
+    log_probs = np.array([sum_by(p.document, p.log_probs, len(texts)) for p in found])
+    bytes = np.array([len(text.encode()) for text in texts])
+    return Scored(np.array(lines), events, log_probs, firsts, [], bytes=bytes)
+
+
+def _block_starts(readers: list[_Reader], found: list[_Parts]) -> list[int]:
+    """The characters at which whole windows start, for the model that has the fewest."""
+    starts: Iterator[list[int]] = (
+        np.union1d([0], parts.place[reader.model.window :: reader.model.window]).tolist()
+        for reader, parts in zip(readers, found, strict=True)
+        if isinstance(reader, _ByTokens)
+    )
+    return min(starts, key=len)
+
+
+def _first_impossible(group: list[Document], parts: _Parts) -> Impossible | None:
+    impossible = np.flatnonzero(np.isinf(parts.log_probs))
+    if not impossible.size:
+        return None
+    (line, text), place = group[parts.document[impossible[0]]], int(parts.place[impossible[0]])
+    return Impossible(line, text[place : place + 200].partition("\n")[0])

@@ -1,0 +1,1 @@
+"""Causal language models. Only `network`, `sums` and `passes` import PyTorch."""

@@ -1,0 +1,45 @@
+"""Several neural models made comparable at each token: one vocabulary, one start, one window."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from seqdiv.errors import SeqdivError, excerpt
+from seqdiv.models.neural.model import NeuralModel
+
+USE_SCORE = "compare them in bits per byte with seqdiv score"
+
+
+def matched(p: NeuralModel, qs: Sequence[NeuralModel]) -> tuple[list[NeuralModel], list[str]]:
+    """P and each Q, all with P's tokenizer, and what was done to them to that end."""
+    models, notes = [p, *qs], []
+    for q in qs:
+        _check_same_tokens(p, q)
+        if q.tokenizer.start != p.tokenizer.start:
+            notes.append(f"{q.name} was started from P's {p.start_token}, not its {q.start_token}")
+    width = min(model.network.width for model in models)
+    if any(model.network.width != width for model in models):
+        width = min(width, *(max(model.tokenizer.tokens) + 1 for model in models))
+        notes.append(
+            f"the networks differ in their outputs past the first {width:,}, which stand for no "
+            "text, so each was normalised without those"
+        )
+    if p.tokenizer.start >= min(model.network.width for model in models):
+        raise SeqdivError(f"Q lacks P's start token {excerpt(p.start_token)}; {USE_SCORE}")
+    window = min(model.window for model in models)
+    shared = {"tokenizer": p.tokenizer, "window": window, "stride": window}
+    return [replace(m, network=replace(m.network, width=width), **shared) for m in models], notes  # type: ignore[arg-type]
+
+
+def _check_same_tokens(p: NeuralModel, q: NeuralModel) -> None:
+    id = p.tokenizer.first_difference(q.tokenizer)
+    if id is not None:
+        ours, theirs = (model.tokenizer.tokens.get(id) for model in (p, q))
+        raise SeqdivError(
+            f"its tokenizer is not P's, since token {id} is {_named(theirs)} here and "
+            f"{_named(ours)} there; {USE_SCORE}",
+            file=q.name,
+        )
+
+
+def _named(token: str | None) -> str:
+    return "missing" if token is None else excerpt(token)

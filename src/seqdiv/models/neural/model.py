@@ -1,0 +1,187 @@
+"""A causal language model with its tokenizer, as a process whose symbols are its tokens.
+
+Token i is the event i + 1. The end-of-text token is a symbol like any other, so it never stops.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqdiv.errors import SeqdivError, counted, excerpt
+from seqdiv.models import stepping
+from seqdiv.models.neural.tokens import Encoded, Tokenizer
+from seqdiv.models.neural.windows import Batch, batches
+from seqdiv.models.positions import Divergences
+from seqdiv.models.protocols import Model
+from seqdiv.models.strings import Strings
+from seqdiv.runtime.arrays import Floats, Ints, offsets, row_of, sum_by
+from seqdiv.runtime.progress import Advance, unseen
+
+if TYPE_CHECKING:
+    from seqdiv.models.neural.network import Network
+    from seqdiv.models.neural.passes import CachingStepper
+
+#: The longest window by default.
+DEFAULT_WINDOW = 2048
+#: The tokens in the cache while strings are drawn, unless one string alone has more.
+CACHED_TOKENS = 4096
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class NeuralModel(Model):
+    """A causal language model of transformers, from `seqdiv.load` or `seqdiv.as_model`."""
+
+    name: str
+    network: "Network"
+    tokenizer: Tokenizer
+    context: int | None  # the most tokens that it reads, if it has a limit
+    window: int
+    stride: int
+    notes: tuple[str, ...] = ()
+
+    is_process = True
+    is_portable = False
+    reads_text = True
+    #: About what the order of a sum does in single precision.
+    rounding = 1e-5
+    most_samples = 100
+    chunk_strings = 32
+
+    @cached_property
+    def symbols(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Its tokens as the tokenizer spells them, and names for the outputs that have none."""
+        tokens = self.tokenizer.tokens
+        return tuple(tokens.get(id, f"<output {id}>") for id in range(self.network.width))
+
+    @property
+    def start_token(self) -> str:
+        return self.tokenizer.tokens[self.tokenizer.start]
+
+    def tokens(self, text: str) -> tuple[str, ...]:
+        """The symbols of a text, without the start token."""
+        return tuple(self.symbols[id] for id in self.encoded(text).ids.tolist())
+
+    def text(self, tokens: Iterable[str]) -> str:
+        """The text that some of its symbols spell."""
+        return self.tokenizer.decoded(self.ids_of(tokens))
+
+    def ids_of(self, tokens: Iterable[str]) -> Ints:
+        try:
+            return np.array([self._ids[token] for token in tokens], np.int32)
+        except KeyError as error:
+            raise SeqdivError(
+                f"the model has no token {excerpt(str(error.args[0]))}; give its own, or a text",
+                file=self.name,
+            ) from None
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {token: id for id, token in enumerate(self.symbols)}
+
+    def encoded(self, text: str) -> Encoded:
+        found = self.tokenizer.encoded(text)
+        if (last := int(found.ids.max(initial=0))) >= self.network.width:
+            raise SeqdivError(
+                f"the network has no output for the token {excerpt(self.tokenizer.tokens[last])}; "
+                "give the tokenizer that it was trained with",
+                file=self.name,
+            )
+        return found
+
+    def outline(self) -> str:
+        module = self.network.module
+        parameters = counted(module.num_parameters(), "parameter")
+        tokens = counted(self.network.width, "token")
+        return f"neural model ({module.config.model_type}), {parameters}, {tokens}"
+
+    def described(self) -> str:
+        network = self.network
+        return f"{self.outline()}; {network.dtype} on {network.device}, from {self.start_token}"
+
+    def facts(self) -> dict[str, Any]:
+        module = self.network.module
+        return {
+            "kind": "neural model",
+            "architecture": module.config.model_type,
+            "parameters": module.num_parameters(),
+            "symbols": self.network.width,
+            "context": self.context,
+            "start_token": self.start_token,
+            "dtype": self.network.dtype,
+            "device": str(self.network.device),
+        }
+
+    def windowed(self, window: int | None, stride: int | None) -> "NeuralModel":
+        window = self.window if window is None else window
+        stride = window if stride is None else stride
+        self.check_fits(window, "a --window", "give a shorter one")
+        if not 1 <= stride <= window:
+            raise SeqdivError(
+                f"a stride of {stride} does not fit a window of {window}; give a --stride from 1 "
+                "up to the --window"
+            )
+        return replace(self, window=window, stride=stride)
+
+    def check_fits(self, length: int, what: str, remedy: str) -> None:
+        if self.context is not None and length > self.context:
+            raise SeqdivError(
+                f"the model reads at most {self.context:,} tokens, not {what} of {length:,}; "
+                f"{remedy}",
+                file=self.name,
+            )
+
+    def token_log_probs(self, ids: Strings, advance: Advance = unseen) -> Floats:
+        """Of each token of some documents, in windows."""
+        from seqdiv.models.neural import passes
+
+        return passes.log_probs(self.network, self._batches(ids), ids.events, advance)
+
+    def compared(
+        self, qs: Sequence["NeuralModel"], ids: Strings, advance: Advance = unseen
+    ) -> list[Divergences]:
+        """Each Q at each token of some documents or, without any, this model itself."""
+        from seqdiv.models.neural import passes
+
+        networks = [model.network for model in (self, *qs)]
+        return passes.compared(networks, self._batches(ids, qs), ids.events, advance)
+
+    def _batches(self, ids: Strings, others: Sequence["NeuralModel"] = ()) -> Iterator[Batch]:
+        from seqdiv.models.neural.passes import budget_of
+
+        budget = min(budget_of(model.network).tokens for model in (self, *others))
+        return batches(ids, self.tokenizer.start, self.window, self.stride, budget)
+
+    def log_probs(self, strings: Strings) -> Floats:
+        log_probs = self.token_log_probs(Strings(strings.first, strings.events - 1))
+        return sum_by(row_of(strings.first), log_probs, len(strings.lengths))
+
+    def stepper(self) -> "CachingStepper":
+        from seqdiv.models.neural.passes import CachingStepper
+
+        return CachingStepper(self.network, self.tokenizer.start)
+
+    def after(self, ids: Ints) -> Floats:
+        """The log-probability of each event after these tokens."""
+        self.check_fits(len(ids) + 1, "a start and a prefix", "give a shorter prefix")
+        stepper = self.stepper()
+        log_probs: Floats = stepper.next_log_probs(stepper.after(ids[None]))[0]
+        return log_probs
+
+    def draw(self, count: int, rng: np.random.Generator, length: int | None) -> Strings:
+        assert length is not None, "a process is drawn only to a length"
+        size = max(1, CACHED_TOKENS // max(length, 1))
+        parts = [
+            stepping.draw(self.stepper(), min(size, count - done), rng, length).events
+            for done in range(0, count, size)
+        ]
+        return Strings(offsets([length] * count), np.concatenate([np.empty(0, np.int32), *parts]))
+
+    def is_same_as(self, other: Model) -> bool:
+        network = getattr(other, "network", None)
+        return network is not None and network.module is self.network.module
+
+    def __repr__(self) -> str:
+        return f"<NeuralModel {self.name!r}: {self.outline()}>"

@@ -1,0 +1,214 @@
+"""A causal network of transformers, run in two halves so that its logits are never all in memory.
+
+Its *features* are what its output layer is given. Its *logits* are what it makes of those: that
+layer's outputs and, in some architectures, a scale or a cap after it.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from seqdiv.errors import SeqdivError
+from seqdiv.runtime.arrays import Ints
+
+#: Features that are so many times their usual size give logits that any cap would change.
+_MAGNIFIED = 1000.0
+#: What architectures call their cache, as an output and as an argument.
+_CACHE_NAMES = "cache", "past_key_values", "cache_params", "state"
+#: Two rows of two different tokens, which share so many at their start.
+_PROBE, _SHARED = [[0, 1, 1, 0, 0, 0], [0, 1, 1, 1, 1, 1]], 3
+
+
+class Cached(NamedTuple):
+    """What a network keeps of the first tokens of some prefixes."""
+
+    length: int = 0
+    arguments: dict[str, Any] = {}  # noqa: RUF012
+
+
+class _Reached(Exception):
+    """Ends a forward pass at the output layer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    module: Any
+    name: str
+    #: The outputs that count. Any later ones are dropped before the softmax.
+    width: int = 0
+    #: The output layer, if the network calls one. Otherwise its features are its logits.
+    head: Any = None
+    is_head_plain: bool = True  # whether nothing follows that layer
+    has_cache: bool = False
+    threads: int | None = None
+
+    @classmethod
+    def of(cls, module: Any, name: str, ids: list[int]) -> "Network":
+        """Find out what the network does, by trying it on two different tokens."""
+        network = cls(module, name, head=module.get_output_embeddings())
+        probe = network.tensor([[ids[k] for k in row] for row in _PROBE])
+        with network.running():
+            logits = network._forward(probe).logits
+            network = replace(network, width=logits.shape[-1])
+            if not network._has_separate_head(probe, logits):
+                network = replace(network, head=None)
+            network._check_causal(probe)
+            return replace(
+                network,
+                is_head_plain=network._is_head_plain(probe),
+                has_cache=network._is_cache_right(probe, logits),
+            )
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.module.device)
+
+    @property
+    def dtype(self) -> str:
+        return str(self.module.dtype).removeprefix("torch.")
+
+    def tensor(self, ids: Ints | list[list[int]]) -> Tensor:
+        return torch.tensor(ids, dtype=torch.int64, device=self.device)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Without dropout or gradients. The network is left as it was found."""
+        training = [part for part in self.module.modules() if part.training]
+        with ExitStack() as stack, torch.inference_mode(), memory_errors(self.name):
+            for part in training:
+                part.training = False
+                stack.callback(setattr, part, "training", True)
+            if self.threads is not None:
+                stack.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(self.threads)
+            yield
+
+    def features(self, inputs: Tensor) -> Tensor:
+        """For each token of each row."""
+        if self.head is None:
+            logits: Tensor = self._forward(inputs).logits
+            return logits
+        found: list[Tensor] = []
+
+        def stop(features: Tensor) -> Tensor:
+            found.append(features)
+            raise _Reached
+
+        with self._before_head(stop), suppress(_Reached):
+            self._forward(inputs)
+        return found[0]
+
+    def logits(self, features: Tensor) -> Tensor:
+        """For a row of features at each position."""
+        if self.head is None:
+            logits = features
+        else:
+            logits = self.head(features) if self.is_head_plain else self._replayed(features)
+        return logits[:, : self.width]
+
+    def next_logits(self, prefixes: Ints, cached: Cached) -> tuple[Tensor, Cached]:
+        """The logits after each row, and what to keep for longer ones. `cached` is used up."""
+        inputs = self.tensor(prefixes)
+        if not self.has_cache:
+            return self.logits(self.features(inputs)[:, -1]), Cached()
+        return self._continued(inputs, cached)
+
+    def _continued(self, inputs: Tensor, cached: Cached) -> tuple[Tensor, Cached]:
+        with self._before_head(lambda features: features[:, -1:]):
+            output = self.module(
+                input_ids=inputs[:, cached.length :],
+                attention_mask=None if cached.length else torch.ones_like(inputs),
+                use_cache=True,
+                return_dict=True,
+                **cached.arguments,
+            )
+        name = next(name for name in _CACHE_NAMES if name in output.keys())  # noqa: SIM118
+        return output.logits[:, -1, : self.width], Cached(inputs.shape[1], {name: output[name]})
+
+    def _forward(self, inputs: Tensor) -> Any:
+        mask = torch.ones_like(inputs)
+        return self.module(input_ids=inputs, attention_mask=mask, use_cache=False, return_dict=True)
+
+    def _replayed(self, features: Tensor) -> Tensor:
+        """Run the network on one token, but hand these features to its output layer."""
+        with self._before_head(lambda _: features[None]):
+            logits: Tensor = self._forward(self.tensor([[0]])).logits[0]
+        return logits
+
+    @contextmanager
+    def _before_head(self, change: Callable[[Tensor], Tensor]) -> Iterator[None]:
+        if self.head is None:
+            yield
+            return
+        with self.head.register_forward_pre_hook(lambda _, given: (change(given[0]), *given[1:])):
+            yield
+
+    def _has_separate_head(self, probe: Tensor, logits: Tensor) -> bool:
+        try:
+            replayed = self._replayed(self.features(probe).flatten(0, 1))
+            return self._agree(replayed.view_as(logits), logits)
+        except Exception:  # an architecture may fail in any way, and is then run whole
+            return False
+
+    def _is_head_plain(self, probe: Tensor) -> bool:
+        if self.head is None:
+            return True
+        features = self.features(probe)[0] * _MAGNIFIED
+        return bool(torch.equal(self.head(features).float(), self._replayed(features).float()))
+
+    def _is_cache_right(self, probe: Tensor, logits: Tensor) -> bool:
+        cached, steps = Cached(), []
+        try:
+            for length in range(2, probe.shape[1] + 1):
+                step, cached = self._continued(probe[:, :length], cached)
+                steps.append(step)
+        except Exception:  # and then each prefix is run from its start
+            return False
+        return self._agree(torch.stack(steps, dim=1), logits[:, 1:])
+
+    def _check_causal(self, probe: Tensor) -> None:
+        ours, theirs = self.features(probe).double()
+        moved = (ours - theirs).abs()
+        if moved[:_SHARED].max() > self._tolerance * moved.max():
+            raise not_causal(self.name, "it looks at later tokens")
+
+    def _agree(self, ours: Tensor, theirs: Tensor) -> bool:
+        is_allowed = theirs > torch.finfo(theirs.dtype).min
+        ours, theirs = ours[is_allowed].double(), theirs[is_allowed].double()
+        return bool((ours - theirs).abs().max() <= self._tolerance * (theirs.max() - theirs.min()))
+
+    @property
+    def _tolerance(self) -> float:
+        """Half of the digits, which lies between what rounding does and what a fault does."""
+        return float(max(torch.finfo(self.module.dtype).eps, torch.finfo(torch.float32).eps) ** 0.5)
+
+
+def not_causal(name: str, why: str) -> SeqdivError:
+    return SeqdivError(
+        f"this is no causal language model, since {why}; give one that predicts the next token, "
+        "such as hf:distilbert/distilgpt2",
+        file=name,
+    )
+
+
+def out_of_memory(name: str, cause: str = "out of memory") -> SeqdivError:
+    return SeqdivError(
+        f"{cause}; give --dtype bfloat16, a shorter --window or --length, or another --device",
+        file=name,
+    )
+
+
+@contextmanager
+def memory_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, torch.OutOfMemoryError):
+        raise out_of_memory(name) from None
+    except RuntimeError as error:  # which is what the allocators of the CPU and of Metal raise
+        if not any(words in str(error) for words in ("allocate memory", "out of memory")):
+            raise
+        raise out_of_memory(name) from None

@@ -1,0 +1,115 @@
+"""Running networks over batches of windows, with the output layer applied in pieces."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from seqdiv.models.machine import STOP
+from seqdiv.models.neural.network import Cached, Network
+from seqdiv.models.neural.sums import Softmax, divergences
+from seqdiv.models.neural.windows import Batch
+from seqdiv.models.positions import Divergences
+from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.progress import Advance
+
+
+class Budget(NamedTuple):
+    tokens: int  # in a batch of windows
+    logits: int  # that all the networks make at a time, in enough rows for a fast product
+    doubles: int  # that are summed at a time; on a CPU they stay in its cache
+
+
+ON_CPU, ON_ACCELERATOR = Budget(1 << 10, 1 << 25, 1 << 17), Budget(1 << 13, 1 << 25, 1 << 22)
+
+
+def budget_of(network: Network) -> Budget:
+    budget = ON_CPU if network.device.type == "cpu" else ON_ACCELERATOR
+    if network.head is None:  # so a batch's logits are made all at once
+        return budget._replace(tokens=min(budget.tokens, budget.logits // network.width))
+    return budget
+
+
+def log_probs(network: Network, batches: Iterable[Batch], ids: Ints, advance: Advance) -> Floats:
+    """Of the token at each position."""
+    found = np.empty(len(ids))
+    with network.running():
+        for positions, (softmax,) in _softmaxes([network], batches, advance):
+            found[positions] = softmax.log_probs_of(torch.tensor(ids[positions], dtype=torch.int64))
+    return found
+
+
+def compared(
+    networks: Sequence[Network], batches: Iterable[Batch], ids: Ints, advance: Advance
+) -> list[Divergences]:
+    """The first network against each of the others or, if there are none, against itself."""
+    found = [Divergences.empty(len(ids)) for _ in networks[1:] or networks]
+    with ExitStack() as stack:
+        for network in networks:
+            stack.enter_context(network.running())
+        for positions, (p, *qs) in _softmaxes(networks, batches, advance):
+            taken = torch.tensor(ids[positions], dtype=torch.int64)
+            for whole, part in zip(found, divergences(p, qs or [p], taken), strict=True):
+                whole.put(positions, part)
+    return found
+
+
+@dataclass
+class Prefixes:
+    ids: Ints  # a row for each, with the start token
+    cached: Cached
+    log_probs: Floats | None = None  # once they have been asked for
+
+
+class CachingStepper(NamedTuple):
+    """A `Stepper` that gives a network each token once, and none whose successor is not wanted."""
+
+    network: Network
+    start_id: int
+
+    def start(self, batch: int) -> Prefixes:
+        return self.after(np.empty((batch, 0), np.int64))
+
+    def after(self, ids: Ints) -> Prefixes:
+        return Prefixes(np.insert(ids, 0, self.start_id, axis=1), Cached())
+
+    def next_log_probs(self, state: Prefixes) -> Floats:
+        if state.log_probs is None:
+            with self.network.running():
+                logits, state.cached = self.network.next_logits(state.ids, state.cached)
+                of_tokens = Softmax(logits, self.network.name).log_probs()
+            state.log_probs = np.insert(of_tokens, STOP, -np.inf, axis=1)
+        return state.log_probs
+
+    def advance(self, state: Prefixes, keep: Ints, events: Ints) -> Prefixes:
+        """Only the listing of short prefixes picks among rows, and it can do without a cache."""
+        cached = state.cached if np.array_equal(keep, np.arange(len(state.ids))) else Cached()
+        return Prefixes(np.column_stack([state.ids[keep], events - 1]), cached)
+
+
+def _softmaxes(
+    networks: Sequence[Network], batches: Iterable[Batch], advance: Advance
+) -> Iterator[tuple[Ints, list[Softmax]]]:
+    """A few positions at a time, with what each network predicts there."""
+    budget, width = budget_of(networks[0]), networks[0].width
+    piece, few = max(1, budget.logits // (width * len(networks))), max(1, budget.doubles // width)
+    for batch in batches:
+        is_scored = torch.from_numpy(batch.is_scored)
+        features = [net.features(net.tensor(batch.inputs))[is_scored] for net in networks]
+        for rows in _runs(len(batch.positions), piece):
+            logits = [net.logits(own[rows]) for net, own in zip(networks, features, strict=True)]
+            positions = batch.positions[rows]
+            for part in _runs(len(positions), few):
+                both = zip(networks, logits, strict=True)
+                yield positions[part], [Softmax(own[part], net.name) for net, own in both]
+            del logits, both  # before the next are made
+            advance(len(positions))
+
+
+def _runs(count: int, most: int) -> Iterator[slice]:
+    """Of about equal lengths."""
+    runs = -(-count // most)
+    return (slice(count * k // runs, count * (k + 1) // runs) for k in range(runs))

@@ -1,0 +1,69 @@
+"""Sums over the whole vocabulary, in double precision, from a row of logits for each position.
+
+With a = x − max x for P's logits x, and Z = Σ exp a, a token has the probability exp(a)/Z. With b
+and Y likewise for Q,
+
+    entropy = log Z − Σ exp(a)·a / Z,    cross entropy = log Y − Σ exp(a)·b / Z,
+
+and the KL divergence is their difference.
+"""
+
+import torch
+from torch import Tensor
+
+from seqdiv.errors import SeqdivError
+from seqdiv.models.positions import Divergences
+from seqdiv.runtime.arrays import Floats
+
+
+class Softmax:
+    def __init__(self, logits: Tensor, name: str) -> None:
+        self.logits = logits.cpu() if logits.is_mps else logits  # which has no double precision
+        largest = self.logits.amax(dim=1, keepdim=True)
+        if not largest.isfinite().all():
+            raise SeqdivError(
+                "the network's outputs are not finite; give --dtype float32 if it ran in less, "
+                "or else mend its weights",
+                file=name,
+            )
+        self.shifted = self.logits.to(torch.float64, copy=True).sub_(largest.double())
+        self.weights = self.shifted.exp()
+        self.total = self.weights.sum(dim=1)
+
+    def log_probs(self) -> Floats:
+        return _numbers(self.shifted - self.total.log()[:, None])
+
+    def log_probs_of(self, ids: Tensor) -> Floats:
+        """Of one token in each row."""
+        taken = self.shifted.gather(1, ids.to(self.shifted.device)[:, None])[:, 0]
+        return _numbers(taken - self.total.log())
+
+    def cross_entropy(self, q: "Softmax") -> Floats:
+        shifted, total = q.shifted.to(self.total.device), q.total.to(self.total.device)
+        weighted = torch.linalg.vecdot(self.weights, shifted)
+        if weighted.isnan().any():  # a token that is ruled out gives 0·∞, and adds nothing
+            weighted = (self.weights * shifted).nansum(dim=1)
+        return _numbers(total.log() - weighted / self.total)
+
+    def likeliest(self) -> Tensor:
+        return self.logits.argmax(dim=1).cpu()
+
+
+def divergences(p: Softmax, qs: list[Softmax], ids: Tensor) -> list[Divergences]:
+    entropy, log_p, p_top = p.cross_entropy(p), p.log_probs_of(ids), p.likeliest().numpy() + 1
+    return [
+        Divergences(
+            kl=(p.cross_entropy(q) - entropy).clip(min=0),
+            entropy=entropy,
+            log_p=log_p,
+            log_q=q.log_probs_of(ids),
+            p_top=p_top,
+            q_top=q.likeliest().numpy() + 1,
+        )
+        for q in qs
+    ]
+
+
+def _numbers(tensor: Tensor) -> Floats:
+    numbers: Floats = tensor.cpu().numpy()
+    return numbers

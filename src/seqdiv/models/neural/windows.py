@@ -1,0 +1,60 @@
+"""Cutting documents into the windows that a network reads, and those into batches.
+
+Position k of a document predicts its token k from the start token and the tokens before it. The
+first window scores up to `window` positions. Each later one scores the next `stride`, and is filled
+on the left to `window`, the last one too. So each position is scored once.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.models.strings import Strings
+from seqdiv.runtime.arrays import Bools, Ints, offsets, row_of
+
+
+class Windows(NamedTuple):
+    """Each reads the positions from `lo` up to `hi`, and scores those from `scored` on."""
+
+    lo: Ints
+    scored: Ints
+    hi: Ints
+
+    @classmethod
+    def of(cls, first: Ints, window: int, stride: int) -> "Windows":
+        """For documents whose positions begin at `first`."""
+        lengths = np.diff(first)
+        later = -(-np.maximum(lengths - window, 0) // stride)  # rounded up
+        starts = offsets((lengths > 0) + later)
+        document = row_of(starts)
+        number = np.arange(len(document)) - starts[document]
+        hi = np.minimum(window + number * stride, lengths[document])
+        scored = np.where(number > 0, window + (number - 1) * stride, 0)
+        origin = first[document]
+        return cls(origin + np.maximum(hi - window, 0), origin + scored, origin + hi)
+
+
+class Batch(NamedTuple):
+    """Windows padded on the right, where a causal network cannot see it."""
+
+    inputs: Ints  # a row of token ids for each window
+    is_scored: Bools  # for each of those
+    positions: Ints  # of the scored ones, among those of all the documents
+
+
+def batches(ids: Strings, start: int, window: int, stride: int, budget: int) -> Iterator[Batch]:
+    """Windows of similar length, at most `budget` tokens at a time unless one alone has more."""
+    before = np.roll(ids.events, 1)  # the token before each position
+    before[ids.first[:-1][ids.lengths > 0]] = start
+    windows = Windows.of(ids.first, window, stride)
+    lengths = windows.hi - windows.lo
+    order, done = np.argsort(-lengths, kind="stable"), 0  # the longest first, to fail early
+    while done < len(order):
+        longest = int(lengths[order[done]])
+        chosen = order[done : done + max(1, budget // longest)]
+        lo, scored, hi = (column[chosen, None] for column in windows)
+        positions = lo + np.arange(longest)
+        is_scored = (scored <= positions) & (positions < hi)
+        yield Batch(before[np.minimum(positions, hi - 1)], is_scored, positions[is_scored])
+        done += len(chosen)

@@ -1,0 +1,49 @@
+"""The experiment on a neural P's own generations: the exact local term at every prefix.
+
+The strings are drawn with the cache. Then each network reads them whole, as it does a corpus.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.errors import SeqdivError
+from seqdiv.models.neural.model import NeuralModel
+from seqdiv.models.positions import Divergences
+from seqdiv.models.strings import Strings
+from seqdiv.results.measure import Kind
+from seqdiv.routes.estimates.experiment import Known, Observed
+from seqdiv.runtime.arrays import Floats, offsets
+from seqdiv.runtime.draws import Draws
+
+
+class Generations(NamedTuple):
+    kind: Kind
+    models: Sequence[NeuralModel]  # P, any Q, and any model whose figure is taken from Q's
+    length: int
+    known: Known
+
+    def observe(self, draws: Draws) -> Observed:
+        (p, *qs), count = self.models, draws.strings
+        drawn = p.draw(count, draws.rng(), self.length - 1).events - 1
+        # No term depends on the last token, so any will do.
+        ids = np.pad(drawn.reshape(count, self.length - 1), ((0, 0), (0, 1))).ravel()
+        found = p.compared(qs, Strings(offsets([self.length] * count), ids))
+        if not all(np.isfinite(each.kl).all() for each in found):
+            raise _rules_out(qs)
+        value, *baseline = (self._terms(each).reshape(count, -1).sum(axis=1) for each in found)
+        ones, zeros = np.ones(count), np.zeros(count)
+        steps, no_controls = ones * self.length, np.empty((count, 0))
+        return Observed(value - sum(baseline), ones, steps, no_controls, zeros, zeros)
+
+    def _terms(self, found: Divergences) -> Floats:
+        return found.kl if self.kind == "kl" else found.entropy + found.kl
+
+
+def _rules_out(qs: Sequence[NeuralModel]) -> SeqdivError:
+    return SeqdivError(
+        "Q rules out a token that P can emit, so this is infinite; kl --corpus --explain shows "
+        "where, and js is always finite",
+        file=qs[0].name,
+    )

@@ -38,6 +38,12 @@ def test_the_ending_chooses_the_compression(examples, tmp_path, ending):
     assert path.read_bytes().startswith(b"\\data") == ("." not in ending)
 
 
+def test_the_start_has_a_weight_even_if_it_lists_nothing(examples, tmp_path):
+    """OpenGrm would give every sentence probability 0."""
+    seqdiv.prune(examples / "full.arpa", size=7, output=tmp_path / "m.arpa")
+    assert "-99\t<s>\t0" in (tmp_path / "m.arpa").read_text("utf-8").splitlines()
+
+
 def test_the_size_of_the_blocks_changes_nothing(tmp_path, monkeypatch):
     model = seqdiv.fit(corpus=[*SENTENCES, ["é" * 500, "日本", "a\u00a0b"]], order=3).model
     seqdiv.save(model, tmp_path / "whole.arpa")

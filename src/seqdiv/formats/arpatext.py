@@ -9,7 +9,7 @@ import numpy as np
 from seqdiv.errors import SeqdivError, excerpt, warn
 from seqdiv.models.automaton.validation import REPAIRABLE
 from seqdiv.models.ngram.canonical import canonical
-from seqdiv.models.ngram.joining import END, UNK, UPPER_UNK
+from seqdiv.models.ngram.joining import BEGIN_EVENT, END, UNK, UPPER_UNK
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.runtime import progress
 from seqdiv.runtime.arrays import Bools, Bytes, Floats, Ints, offsets, row_of
@@ -95,11 +95,13 @@ def _blocks(start: int, widths: Ints) -> Iterator[_Block]:
 
 def _lines(shared: tuple[NGramModel, _Words], block: _Block) -> str:
     (model, words), nodes = shared, slice(block.start, block.stop)
-    out, has_children = np.empty(block.room, np.uint8), np.zeros(nodes.stop - nodes.start, bool)
+    out, has_weight = np.empty(block.room, np.uint8), np.zeros(nodes.stop - nodes.start, bool)
     if block.start < model.trie.contexts:
-        has_children = np.diff(model.trie.first[block.start : block.stop + 1]) > 0
+        has_weight = np.diff(model.trie.first[block.start : block.stop + 1]) > 0
+        # If <s> has no weight, OpenGrm takes it to be 0, and then no sentence can begin.
+        has_weight |= np.arange(block.start, block.stop) == BEGIN_EVENT + 1
     logs = _scaled_logs(model.prob[nodes]), _scaled_logs(model.weight[nodes])
-    begin = _spell(words, block.start, *logs, has_children, out)
+    begin = _spell(words, block.start, *logs, has_weight, out)
     return str(out[begin:].data, "utf-8")
 
 
@@ -133,13 +135,13 @@ def _put_number(out: Bytes, at: int, scaled: int) -> int:
 
 @kernel
 def _spell(
-    words: _Words, start: int, probs: Ints, weights: Ints, has_children: Bools, out: Bytes
+    words: _Words, start: int, probs: Ints, weights: Ints, has_weight: Bools, out: Bytes
 ) -> int:
     """Fill `out` from its end, as a node knows its last word first, and give where it begins."""
     at = len(out)
     for i in range(len(probs) - 1, -1, -1):
         at = _put(out, at, _NEWLINE)
-        if has_children[i]:
+        if has_weight[i]:
             at = _put(out, _put_number(out, at, weights[i]), _TAB)
         node = start + i
         while node > 0:

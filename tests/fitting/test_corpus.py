@@ -45,6 +45,16 @@ def test_a_small_corpus_gets_the_fallback_and_a_warning():
     assert fitted.method == "corpus"
 
 
+def test_a_discount_of_zero_gets_the_fallback():
+    """The 2-grams have t₁ = 4, t₂ = 1 and t₃ = 1, so D₂ = 0, and `d` is only followed by `c`."""
+    fitted = seqdiv.fit(corpus=["a d c", "d c", "c"], order=2)
+    assert fitted.discounts[1] == (0.5, 1.0, 1.5)
+    # The 1-gram a has p = 0.5/6 + 1/2·1/5, and after `d` the back-off weight is D₂/2.
+    assert fitted.model.probability("d a d c") / fitted.model.probability("d c") == pytest.approx(
+        (1 / 2 * 11 / 60) * (1 / 2 + 1 / 2 * 16 / 60), rel=1e-14
+    )
+
+
 def test_an_order_beyond_the_sentences_is_lowered_with_a_warning():
     with pytest.warns(SeqdivWarning, match="the order is 4"):
         assert seqdiv.fit(corpus=["a b", "b"], order=9).model.order == 4

@@ -130,7 +130,7 @@ def _discounts(adjusted):
     if t[1] and t[2] and t[3]:
         y = t[1] / (t[1] + 2 * t[2])
         found = tuple(j - (j + 1) * y * t[j + 1] / t[j] for j in (1, 2, 3))
-        if min(found) >= 0:
+        if min(found) > 1e-12:
             return found
     return 0.5, 1.0, 1.5
 

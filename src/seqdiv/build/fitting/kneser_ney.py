@@ -13,6 +13,7 @@ A context h, whose suffix is b, gives the word w
 and γ is its back-off weight. Below the unigrams is the uniform distribution over all but <s>.
 """
 
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +60,13 @@ def kneser_ney(symbols: tuple[str, ...], tally: Tally, stops: bool = True) -> Sm
 
 
 def _discounts(adjusted: Floats) -> Discounts | None:
-    """None if a count that they need does not occur, or if one would be negative."""
+    """None if a count that they need does not occur, or unless all are positive.
+
+    A discount of 0 could leave a context nothing to back off with. Fractions tell it exactly.
+    """
     t = [int(np.count_nonzero(adjusted == j)) for j in range(5)]
     if not (t[1] and t[2] and t[3]):
         return None
-    y = t[1] / (t[1] + 2 * t[2])
-    one, two, more = (j - (j + 1) * y * t[j + 1] / t[j] for j in (1, 2, 3))
-    return (one, two, more) if min(two, more) >= 0 else None
+    y = Fraction(t[1], t[1] + 2 * t[2])
+    one, two, more = (float(j - (j + 1) * y * t[j + 1] / t[j]) for j in (1, 2, 3))
+    return (one, two, more) if min(two, more) > 0 else None

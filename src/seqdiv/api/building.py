@@ -21,8 +21,8 @@ def result_of(refit: Refit, method: Method) -> Fit:
     if refit.halting.contexts:
         notes.append(
             f"in {counted(refit.halting.contexts, 'context')} the fit improves for as long as a "
-            f"back-off weight grows; those weights stop near {MOST_WEIGHT:,.0f}, which leaves "
-            f"about {refit.halting.shortfall * unit_of(2).per_nat:.1g} bits a symbol"
+            f"back-off weight grows; those weights stop once past {MOST_WEIGHT:,.0f}, which "
+            f"leaves about {refit.halting.shortfall * unit_of(2).per_nat:.1g} bits a symbol"
         )
     if refit.unreached:
         notes.append(

@@ -1,6 +1,6 @@
 """A pair HMM in seqdiv's own JSON.
 
-Version 2 adds `spellings`, `name_weights` and `memory` to version 1.
+Version 2 adds `spellings`, `name_weights`, `memory` and `likeness` to version 1.
 """
 
 from dataclasses import replace
@@ -55,6 +55,7 @@ class _Version2(_Version1):
     spellings: float
     name_weights: NameWeights | None
     memory: Memory
+    likeness: float = 0.0
 
 
 VERSIONS: dict[int, type[_Version1]] = {1: _Version1, 2: _Version2}
@@ -81,7 +82,11 @@ def read(text: str, version: int) -> PairHMM:
     if not isinstance(saved, _Version2):
         return model
     return replace(
-        model, spellings=saved.spellings, fitted_weights=saved.name_weights, memory=saved.memory
+        model,
+        spellings=saved.spellings,
+        likeness=saved.likeness,
+        fitted_weights=saved.name_weights,
+        memory=saved.memory,
     )
 
 
@@ -104,6 +109,7 @@ def saved(model: PairHMM) -> msgspec.Struct:
         spellings=model.spellings,
         name_weights=model.fitted_weights,
         memory=model.memory,
+        likeness=model.likeness,
     )
 
 

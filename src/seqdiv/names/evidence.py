@@ -24,7 +24,13 @@ However strong the other links are, a conflict leaves the odds L/S near conflict
 does not make a longer name a match, so there S is at least namesake·g.
 
 The namesake of a single token is another spelling of it. A list of N names is likelier to hold one
-the longer it is, so there S = L·min(N/spellings, 0.15).
+the longer it is, so there S = L·min(N/spellings, 0.15). Long single tokens also have much in
+common by chance, so in a list both log L and log S lose the *allowance*
+
+    likeness·(information − TYPICAL),
+
+with the model's own `likeness`. The information is that of the query's best partner, so the
+allowance is the same for all its candidates, and leaves their order alone.
 """
 
 import math
@@ -43,6 +49,8 @@ from seqdiv.names.misfit import doubts
 from seqdiv.runtime.arrays import Bools, Floats, Ints, entries, offsets, row_of, sum_by
 
 _MOST_RESPELLED = 0.15
+#: The information of a usual token, in nats.
+TYPICAL = 15.0
 
 
 class Pairings(NamedTuple):
@@ -52,6 +60,7 @@ class Pairings(NamedTuple):
     right: Ints
     first: Ints  # pair of names k has the pairs of readings from first[k] up to first[k + 1]
     is_single: Bools  # whether both readings are one token
+    surplus: Floats  # if so, the information of the query's best partner, beyond `TYPICAL`
     left_over: Ints
     links: Links  # in the order of their `pair` of readings
     rarity: Floats  # of each link
@@ -65,6 +74,8 @@ class Weighing(Protocol):
     def calibration(self) -> tuple[float, float]: ...
     @property
     def spellings(self) -> float: ...
+    @property
+    def likeness(self) -> float: ...
     @property
     def name_weights(self) -> NameWeights: ...
 
@@ -159,7 +170,23 @@ def paired(
     linked = sum_by(links.pair, links.rows + links.columns, len(left)).astype(np.int64)
     is_single, left_over = layout.rows * layout.columns == 1, layout.rows + layout.columns - linked
     doubt = doubts(comparison, links, (left, right), is_single)
-    return Pairings(left, right, first, is_single, left_over, links, rare[chosen], doubt)
+    surplus = _surpluses(comparison, done)[sources.token[sources.first[left]]] * is_single
+    return Pairings(left, right, first, is_single, surplus, left_over, links, rare[chosen], doubt)
+
+
+def _surpluses(comparison: Comparison, shortlists: TokenOdds) -> Floats:
+    """Of each source token. One without a shortlist has none."""
+    (i, j), count = shortlists.tokens, len(comparison.sides[0].tokens.alone)
+    highest, surplus = np.full(count, -np.inf), np.zeros(count)
+    np.maximum.at(highest, i, shortlists.odds)
+    best = np.flatnonzero(shortlists.odds == highest[i])
+    surplus[i[best]] = comparison.information(i[best], j[best]) - TYPICAL
+    return surplus
+
+
+def allowances(pairings: Pairings, found: Evidence, model: Weighing) -> Floats:
+    """The nats to take from log L and log S of each pair of names, if they are single tokens."""
+    return model.likeness * pairings.surplus[found.reading]
 
 
 def link_gains(pairings: Pairings, weights: NameWeights) -> Floats:

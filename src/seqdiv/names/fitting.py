@@ -16,7 +16,7 @@ from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.pair_hmm.whole_names import SPELLINGS, NameWeights
 from seqdiv.names import calibration, tokens
 from seqdiv.names.comparison import Comparison
-from seqdiv.names.evidence import weighed
+from seqdiv.names.evidence import allowances, weighed
 from seqdiv.names.search import Found, Index
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 from seqdiv.runtime.parallel import Workers, map_chunks
@@ -37,6 +37,8 @@ _CONFLICT_ODDS = 0.5
 #: Two lists omit and change more tokens than pairs made for training do.
 _MOST_OMISSION, _LEAST_CONFLICT = 2.5, 0.04
 _FEWEST_SPELLINGS = 50_000
+#: The likeness of single tokens as a share of the scale. At 1, no length would make a match.
+_USUAL_LIKENESS, _MOST_LIKENESS = 0.4, 0.6
 
 
 class _Trial(NamedTuple):
@@ -57,24 +59,30 @@ class _Free(NamedTuple):
 class _Tried(NamedTuple):
     calibration: tuple[float, float]
     spellings: float
+    likeness: float
     name_weights: NameWeights
 
 
 def fitted_to_tokens(
     model: PairHMM, held: NamePairs, others: Sequence[str], workers: Workers
 ) -> PairHMM:
-    """With its `calibration` and `spellings`. `others` are more targets, to fill the list."""
+    """With its weights for single tokens. `others` are more targets, to fill the list."""
     trials = _trials(model, held, [], others, workers)
     free = (
         _Free(DEFAULT_CALIBRATION[0], 0.2, (0.2, 1.4)),
         _Free(DEFAULT_CALIBRATION[1], 1.4, (-6, 6)),
         _Free(math.log(SPELLINGS), 1.0, (math.log(_FEWEST_SPELLINGS), 20)),
+        _Free(_USUAL_LIKENESS, 0.2, (0, _MOST_LIKENESS)),
     )
-    scale, offset, log_spellings = _best(
-        free, lambda x: _loss(trials, _Tried((x[0], x[1]), math.exp(x[2]), model.name_weights))
-    )
-    spellings = round(math.exp(log_spellings), -3)
-    return replace(model, calibration=(round(scale, 2), round(offset, 2)), spellings=spellings)
+
+    def tried(x: Sequence[float]) -> _Tried:
+        scale, offset, log_spellings, share = x
+        return _Tried((scale, offset), math.exp(log_spellings), share * scale, model.name_weights)
+
+    best = tried(_best(free, lambda x: _loss(trials, tried(x))))
+    scale, offset = (round(x, 2) for x in best.calibration)
+    spellings, likeness = round(best.spellings, -3), round(best.likeness, 2)
+    return replace(model, calibration=(scale, offset), spellings=spellings, likeness=likeness)
 
 
 def fitted_to_names(
@@ -94,7 +102,7 @@ def fitted_to_names(
 
     def refitted(model: PairHMM) -> PairHMM:
         trials = _trials(model, held, _namesakes([name for name, _ in held]), others, workers)
-        rest = model.calibration, model.spellings
+        rest = model.calibration, model.spellings, model.likeness
         best = _best(free, lambda x: _loss(trials, _Tried(*rest, NameWeights(*x))))
         return replace(model, fitted_weights=NameWeights(*(round(x, 3) for x in best)))
 
@@ -125,7 +133,9 @@ def _trials(
     others: Sequence[str],
     workers: Workers,
 ) -> list[_Trial]:
-    pool = list(dict.fromkeys([*(target for _, target in held), *others]))
+    sources = {source for source, _ in held}
+    wrong = (name for name in others if name not in sources)  # a query itself is no wrong answer
+    pool = list(dict.fromkeys([*(target for _, target in held), *wrong]))
     place = {target: j for j, target in enumerate(pool)}
     trials = []
     for size in sorted({min(size, len(pool)) for size in _POOLS}):
@@ -155,7 +165,9 @@ def _loss(trials: list[_Trial], tried: _Tried) -> float:
     """−log of the probability of each query's true outcome, with and without its true candidate."""
     loss = 0.0
     for found, is_true, weight, candidates in trials:
-        match, namesake, _ = weighed(found.pairings, tried, candidates)
+        evidence = weighed(found.pairings, tried, candidates)
+        allowance = allowances(found.pairings, evidence, tried)
+        match, namesake = evidence.match - allowance, evidence.namesake - allowance
         for kept in np.ones(len(match), bool), ~is_true:
             query, is_listed = found.query[kept], is_true[kept]
             totals = calibration.totals(

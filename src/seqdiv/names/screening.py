@@ -154,6 +154,7 @@ class Screening:
         part, unknown = self.parts[k], np.full(len(query), np.nan)
         found = evidence.weighed(pairings, part.model, self.candidates)
         discount = rivals.discounts(query, pairings, found, part.model, self.candidates)
+        discount += evidence.allowances(pairings, found, part.model)
         match, alike = found.match - discount, part.index.alike[candidate]
         return Hits(
             query=part.choice.queries[query],

@@ -163,7 +163,7 @@ def _trained(
     model = _assembled(sample, alphabets, classic, context)
     if first is not None:
         model = replace(model, calibration=first.calibration, spellings=first.spellings)
-        model = replace(model, fitted_weights=first.fitted_weights)
+        model = replace(model, likeness=first.likeness, fitted_weights=first.fitted_weights)
     training = replace(
         model.training,
         iterations=steps + len(classic.objective) + _LAST_STEPS * with_context,

@@ -70,6 +70,7 @@ class PairHMM(CompiledModel):
     notes: tuple[str, ...] = ()
     memory: Memory = field(default_factory=Memory, kw_only=True)
     spellings: float = field(default=SPELLINGS, kw_only=True)
+    likeness: float = field(default=0.0, kw_only=True)  # of single tokens, as in `NameWeights`
     fitted_weights: NameWeights | None = field(default=None, kw_only=True)
     name: str = field(default="", kw_only=True)
     read_as: str = field(default="", kw_only=True)
@@ -106,7 +107,7 @@ class PairHMM(CompiledModel):
             "the calibration is out of range",
         )
         are_valid = self.name_weights.are_valid and 1 <= self.spellings < 1e100
-        _require(are_valid, "the weights of names are out of range")
+        _require(are_valid and 0 <= self.likeness < 100, "the weights of names are out of range")
         shares = (share for side in self.memory.shares for share in side.values())
         _require(all(0 < share <= 1 for share in shares), "a share is not between 0 and 1")
 

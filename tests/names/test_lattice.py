@@ -102,7 +102,29 @@ def test_the_vector_kernel_is_right_or_says_that_it_does_not_know(seed, viterbi)
     assert known[:5, :190].all()
     assert scores[known] == pytest.approx(truth[known], abs=3e-5)
 
-    ids, best, (i, j) = scan.best_scores(blocks, queries, viterbi, 7)
+    ids, best, (i, j) = scan.best_scores(blocks, queries, viterbi, scan.Wanted(7))
     scan.offer(best, ids, i, truth[i, j], j)
     assert np.sort(best) == pytest.approx(np.sort(truth)[:, -7:], abs=3e-5)
     assert best == pytest.approx(np.take_along_axis(truth, ids, 1), abs=3e-5)
+
+
+@pytest.mark.parametrize(("needed", "margin"), [(0, 1.0), (3, 0.5), (12, 2.0)])
+def test_the_kernel_leaves_out_only_what_is_not_wanted(needed, margin):
+    """The queries have few letters, so many share their first rows."""
+    rng = np.random.default_rng(0)
+    model = random_edits(rng, SHAPE, unseen=0.3)
+    queries, candidates = (strings(rng, rng.integers(0, 8, 300), side) for side in (0, 1))
+    bonus, pairs = rng.random(300), tuple(np.indices((300, 300)).reshape(2, -1))
+    truth = lattice.log_probs(Weights.of(model), queries, candidates, pairs=pairs)
+    truth = truth.reshape(300, 300) + bonus
+    least = truth.max(axis=1) - 4 * rng.random(300)
+    blocks, wanted = (
+        scan.blocks_of(model, candidates, bonus),
+        scan.Wanted(20, needed, margin, least),
+    )
+    ids, _, _ = scan.best_scores(blocks, queries, False, wanted)
+    for found, scores, bar in zip(ids, truth, least, strict=True):
+        best = [j for j in np.argsort(-scores)[:20] if scores[j] > bar]
+        close = [j for j in best if scores[j] > scores.max() - margin]
+        assert {*best[:needed], *close} <= set(found)
+        assert (scores[found[found >= 0]] > bar).all()

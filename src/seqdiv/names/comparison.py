@@ -44,9 +44,9 @@ class TokenOdds(NamedTuple):
     def of(cls, i: Ints, j: Ints, odds: Floats) -> "TokenOdds":
         """A pair that is given twice keeps its higher odds."""
         keys = key_of(i, j)
-        order = np.lexsort((-odds, keys))
-        order = order[np.diff(keys[order], prepend=-1) > 0]
-        return cls(keys[order], odds[order])
+        order = np.argsort(keys)
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        return cls(keys[order[starts]], np.maximum.reduceat(odds[order], starts))
 
     @property
     def tokens(self) -> tuple[Ints, Ints]:
@@ -54,9 +54,10 @@ class TokenOdds(NamedTuple):
 
     def at(self, keys: Ints) -> Floats:
         """The log-odds of these keys, or NaN."""
-        found = np.searchsorted(self.keys, keys)
-        is_listed = np.append(self.keys, -1)[found] == keys
-        return np.where(is_listed, np.append(self.odds, np.nan)[found], np.nan)
+        if not len(self.keys):
+            return np.full(len(keys), np.nan)
+        found = np.searchsorted(self.keys[:-1], keys)
+        return np.where(self.keys[found] == keys, self.odds[found], np.nan)
 
 
 NO_ODDS = TokenOdds(np.empty(0, np.int64), np.empty(0))
@@ -137,10 +138,10 @@ class Comparison:
     def token_odds(self, i: Ints, j: Ints, done: TokenOdds = NO_ODDS) -> Floats:
         """The log-odds of source tokens i and target tokens j, of which some may be `done`."""
         (_, source), (_, target) = self.sides
-        keys, where, which = np.unique(key_of(i, j), return_index=True, return_inverse=True)
+        keys, which = np.unique(key_of(i, j), return_inverse=True)
         odds = done.at(keys)
         pending = np.flatnonzero(np.isnan(odds))
-        a, b = i[where[pending]], j[where[pending]]
+        a, b = parts_of(keys[pending])
         together = lattice.log_probs(self.weights, source.codes, target.codes, pairs=(a, b))
         odds[pending] = self.amended(a, b, together - source.alone[a] - target.alone[b])
         return odds[which]

@@ -38,8 +38,8 @@ class Weights(NamedTuple):
     def of(cls, model: EditModel) -> "Weights":
         size = model.emissions.size
         previous, following = np.divmod(model.bigrams.keys, size)
-        uses = np.bincount(np.append(previous, following), minlength=size)
-        listed = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]  # the busiest together
+        edits, uses = np.unique(np.append(previous, following), return_counts=True)
+        listed = edits[np.argsort(-uses, kind="stable")]  # the busiest together
         rank, extra = np.zeros(size, np.uint32), np.zeros((len(listed) + 1, len(listed) + 1))
         rank[listed] = np.arange(1, len(listed) + 1)
         extra[rank[previous], rank[following]] = model.bigrams.extra
@@ -207,14 +207,18 @@ def _sweep(w: Weights, s: Ints, t: Ints, mode: int, cells: Floats) -> float:
             cells[(i + 1) * row, M] = cells[(i + 1) * row, Y] = zero
         for j in range(row):
             cell, last = i * row + j, _last_edits(w, s, t, i, j)
-            if j < len(t):
+            if i < len(s) and j < len(t):  # all three before any is stored, to share their loads
+                b = t[np.uint64(j)]
+                m = _onward(w, cells, cell, last, a + b, M, mode)
+                x = _onward(w, cells, cell, last, a, X, mode)
+                y = _onward(w, cells, cell, last, b, Y, mode)
+                cells[np.uint64(cell + row + 1), M] = m
+                cells[np.uint64(cell + row), X] = x
+                cells[np.uint64(cell + 1), Y] = y
+            elif j < len(t):
                 b = t[np.uint64(j)]
                 cells[np.uint64(cell + 1), Y] = _onward(w, cells, cell, last, b, Y, mode)
-                if i < len(s):
-                    cells[np.uint64(cell + row + 1), M] = _onward(
-                        w, cells, cell, last, a + b, M, mode
-                    )
-            if i < len(s):
+            elif i < len(s):
                 cells[np.uint64(cell + row), X] = _onward(w, cells, cell, last, a, X, mode)
     return _onward(
         w, cells, len(s) * row + len(t), _last_edits(w, s, t, len(s), len(t)), 0, END, mode

@@ -51,14 +51,16 @@ class Lexicon:
         blocks = scan.blocks_of(model.classic, strings, bonus)
         return cls(model, strings, alone, bonus, blocks, lattice.Weights.of(model.classic))
 
-    def shortlist(self, queries: Strings, count: int, viterbi: bool = False) -> tuple[Ints, Floats]:
+    def shortlist(
+        self, queries: Strings, wanted: scan.Wanted, viterbi: bool = False
+    ) -> tuple[Ints, Floats]:
         """For each query, the best strings by the three-state model plus `bonus`, in order."""
-        count = min(count, len(self.bonus))
-        ids, scores, (i, j) = scan.best_scores(self.blocks, queries, viterbi, count)
+        wanted = wanted._replace(most=min(wanted.most, len(self.bonus)))
+        ids, scores, (i, j) = scan.best_scores(self.blocks, queries, viterbi, wanted)
         if len(i):
             redone = lattice.log_probs(self.classic, queries, self.strings, viterbi, (i, j))
             scan.offer(scores, ids, i, redone + self.bonus[j], j)
-        order = np.lexsort((ids, -scores))
+        order = np.argsort(-scores)
         return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
 
     def partners(self, weights: lattice.Weights, queries: Strings, needed: int) -> Partners:
@@ -67,13 +69,14 @@ class Lexicon:
         If none is needed, only those with positive log-odds by the three-state model are listed.
         """
         is_classic = self.model.context is None
-        usual = _CLASSIC_SHORTLIST if is_classic else _SHORTLIST
-        ids, coarse = self.shortlist(queries, max(needed, usual))
+        usual, margin = (_CLASSIC_SHORTLIST, np.inf) if is_classic else (_SHORTLIST, _MARGIN)
+        least = -np.inf if needed else self.model.alone(0, queries, classic=True)
+        ids, coarse = self.shortlist(
+            queries, scan.Wanted(max(needed, usual), needed, margin, least)
+        )
         place = np.arange(ids.shape[1])
-        is_close = (place < usual) & (is_classic | (coarse > coarse[:, :1] - _MARGIN))
-        if not needed:
-            is_close &= coarse > self.model.alone(0, queries, classic=True)[:, None]
-        i, at = np.nonzero(is_close | (place < needed))
+        is_close = (place < usual) & (coarse > coarse[:, :1] - margin)
+        i, at = np.nonzero((is_close | (place < needed)) & (ids >= 0))
         j, odds = ids[i, at], coarse[i, at]
         redo = np.flatnonzero((at < needed) | (not is_classic))
         together = lattice.log_probs(weights, queries, self.strings, pairs=(i[redo], j[redo]))

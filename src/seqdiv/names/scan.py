@@ -24,7 +24,6 @@ Three changes let this run without rescaling or logarithms:
 """
 
 import math
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +44,7 @@ _MARGIN = 2.0**20
 #: Longer strings nearly always fall to the floor, so they are left to the lattice at once.
 _LONGEST = 100
 #: The rows for this many first characters are kept for the next query. Later ones are overwritten.
-_SHARED = 2
+_SHARED = 4
 #: Row i of the lattice reads row i of `feeds` and writes row i + 1. All from this one on are one.
 _LAST_FEEDS_ROW = _SHARED + 2
 #: The rows of `totals`: for the query at hand, and for the empty query.
@@ -148,17 +147,16 @@ def _sorted(queries: Strings) -> tuple[Ints, Ints]:
     A query's last row is never shared, since it gives the total. One that is too long fills no
     rows, so it sorts as the empty one does.
     """
-    spelled: list[list[int]] = [
-        string.tolist() if len(string) <= _LONGEST else [] for string in queries.each()
-    ]
-    order = sorted(range(len(spelled)), key=spelled.__getitem__)
+    lengths, row = np.where(queries.lengths > _LONGEST, 0, queries.lengths), np.arange(_SHARED)
+    has_row = row < lengths[:, None]
+    starts = np.full(has_row.shape, -1)  # the first codes of each query
+    starts[has_row] = queries.events[(queries.first[:-1, None] + row)[has_row]]
+    order = np.lexsort(starts.T[::-1])
+    before, after = order[:-1], order[1:]
+    is_same = (starts[before] == starts[after]) & (row < lengths[after, None] - 1)
     shared = np.zeros(len(order), np.int64)
-    for before, q in pairwise(order):
-        rows, most = 0, min(_SHARED, len(spelled[before]), len(spelled[q]) - 1)
-        while rows < most and spelled[before][rows] == spelled[q][rows]:
-            rows += 1
-        shared[q] = rows
-    return np.array(order), shared
+    shared[after] = np.logical_and.accumulate(is_same, axis=1).sum(axis=1)
+    return order, shared
 
 
 def all_scores(blocks: Blocks, queries: Strings, viterbi: bool, candidates: int) -> Singles:
@@ -169,23 +167,56 @@ def all_scores(blocks: Blocks, queries: Strings, viterbi: bool, candidates: int)
     return scores
 
 
+class Wanted(NamedTuple):
+    """The `most` best candidates of each query, of those whose scores are above its `least`.
+
+    Beyond the `needed` best, one that is `margin` below the very best may be left out.
+    """
+
+    most: int
+    needed: int = 0
+    margin: float = np.inf
+    least: Floats | float = -np.inf
+
+
+class _Kept(NamedTuple):
+    """For each query, two heaps."""
+
+    scores: Floats
+    ids: Ints
+    needed_scores: Floats
+    needed_ids: Ints
+    best: Floats
+    worst: Floats  # the least score that is still wanted
+    margin: float
+
+
+def _nothing_kept(wanted: Wanted, bounds: Floats) -> _Kept:
+    least, queries = wanted.least - bounds, len(bounds)
+    scores = np.repeat(least[:, None], wanted.most, axis=1)
+    needed = scores[:, : wanted.needed].copy() if wanted.needed else np.full((queries, 1), np.inf)
+    ids, needed_ids = np.full(scores.shape, -1), np.full(needed.shape, -1)
+    return _Kept(scores, ids, needed, needed_ids, least, least.copy(), wanted.margin)
+
+
 def best_scores(
-    blocks: Blocks, queries: Strings, viterbi: bool, count: int
+    blocks: Blocks, queries: Strings, viterbi: bool, wanted: Wanted
 ) -> tuple[Ints, Floats, Ints]:
-    """Each query's `count` best candidates, in no order, with their scores; -1 fills a short row.
+    """Each query's best candidates, in no order, with their scores; -1 fills a short row.
 
     Also the pairs (query, candidate) that could not be scored, and might have been among them.
     """
     work, bounds = _work(blocks, queries, viterbi)
     top = blocks.bonus.max(axis=1)
     gain = np.where(blocks.members >= 0, np.exp(blocks.bonus - top[:, None]), 0.0)
-    scores, ids = np.full((len(bounds), count), -np.inf), np.full((len(bounds), count), -1)
+    kept = _nothing_kept(wanted, bounds)
     doubted = np.zeros((len(bounds), len(top)), np.int64)  # by query and block, a bit for each lane
-    _best(blocks, work, top, gain, scores, ids, doubted)
+    _best(blocks, work, top, gain, kept, doubted)
     query, block = np.nonzero(doubted)
     bits = (doubted[query, block][:, None] >> np.arange(LANES)) & 1
     at, lane = np.nonzero(bits)
-    return ids, scores + bounds[:, None], np.array([query[at], blocks.members[block[at], lane]])
+    unscored = np.array([query[at], blocks.members[block[at], lane]])
+    return kept.ids, kept.scores + bounds[:, None], unscored
 
 
 @inlined
@@ -286,19 +317,19 @@ def _all(blocks: Blocks, work: _Work, bounds: Floats, scores: Singles) -> None:
 
 @kernel
 def _best(
-    blocks: Blocks, work: _Work, top: Floats, gain: Floats, scores: Floats, ids: Ints, doubted: Ints
+    blocks: Blocks, work: _Work, top: Floats, gain: Floats, kept: _Kept, doubted: Ints
 ) -> None:
     """Keep each query's best scores in a heap, and mark the lanes that are in doubt.
 
     A lane's score is log(total) + bonus. With top the block's largest bonus, it beats the worst
-    score kept if total·gain > bar, where gain = exp(bonus - top) and bar = exp(worst - top). So
+    score wanted if total·gain > bar, where gain = exp(bonus - top) and bar = exp(worst - top). So
     most lanes need no logarithm. A total that is not trusted is known to be at most `least`.
     """
     for b in range(len(blocks.members)):
         columns = _open_block(blocks, b, work)
         for q in work.order:
             least = _totals(blocks, work, q, columns)
-            bar = math.exp(scores[q, 0] - top[b])
+            bar = math.exp(kept.worst[q] - top[b])
             passing = 0
             for lane in range(LANES):  # with no early exit, so that it is vectorised
                 if max(np.float64(work.totals[_QUERY, lane]), least) * gain[b, lane] >= bar:
@@ -310,9 +341,18 @@ def _best(
                 if member < 0 or max(total, least) * gain[b, lane] < bar:
                     continue
                 if total > least:
-                    keep(scores[q], ids[q], math.log(total) + blocks.bonus[b, lane], member)
+                    _keep_wanted(kept, q, math.log(total) + blocks.bonus[b, lane], member)
                 else:
                     doubted[q, b] |= 1 << lane
+
+
+@inlined
+def _keep_wanted(kept: _Kept, q: int, score: float, member: int) -> None:
+    keep(kept.scores[q], kept.ids[q], score, member)
+    keep(kept.needed_scores[q], kept.needed_ids[q], score, member)
+    kept.best[q] = max(kept.best[q], score)
+    close = max(kept.scores[q, 0], kept.best[q] - kept.margin)
+    kept.worst[q] = min(kept.needed_scores[q, 0], close)
 
 
 @inlined

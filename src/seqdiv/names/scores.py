@@ -57,7 +57,8 @@ class WholeScores:
     def best(self, queries: Ints, top: int) -> tuple[Ints, Ints, Floats]:
         """Each of the queries beside each of its `top` candidates, and their score."""
         count = top + (_RESCORED if self.lexicon.model.context else 1) * RIVALS
-        ids = self.lexicon.shortlist(subset(self.queries, queries), count, self.viterbi)[0]
+        asked = subset(self.queries, queries)
+        ids = self.lexicon.shortlist(asked, scan.Wanted(count), self.viterbi)[0]
         scores = self.scores(queries.repeat(ids.shape[1]), ids.ravel()).reshape(ids.shape)
         order = np.lexsort((ids, -scores))[:, :top]
         ids, scores = np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)

@@ -114,7 +114,8 @@ class Index:
         odds = comparison.amended(i, j, by_letters)
 
         a, b = comparison.known.tokens
-        is_missed = np.isin(a, used) & ~np.isin(key_of(a, b), key_of(i, j)[is_close])
+        close = TokenOdds.of(i[is_close], j[is_close], odds[is_close])
+        is_missed = np.isin(a, used) & np.isnan(close.at(comparison.known.keys))
         a, b = a[is_missed], b[is_missed]
         i, j, odds = np.append(i, a), np.append(j, b), np.append(odds, comparison.token_odds(a, b))
         counts = np.append(is_close, np.ones(len(a), bool))

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from seqdiv import limits
 from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Bools, Floats, Ints, offsets, sum_by
+from seqdiv.runtime.jit import kernel
 
 M, X, Y, END = range(4)
 #: The codes before those of the known characters. An edit is source code × width + target code.
@@ -102,13 +103,17 @@ class Background:
 
     def log_probs(self, strings: Strings, floors: Floats | None = None) -> Floats:
         """With `floors`, no step to a code is less likely than that code's floor."""
-        return strings.totals(partial(self._steps, floors), extra=1)
+        totals = np.zeros(len(strings.first) - 1)
+        _add_steps(
+            self._rows, np.zeros_like(self.base) if floors is None else floors, strings, totals
+        )
+        return totals
 
-    def _steps(self, floors: Floats | None, strings: Strings) -> Floats:
-        n, (previous, following) = len(self.base), steps_of(strings)
-        listed = self.bigrams.at(previous * np.int64(n) + following)
-        probs = self.bigrams.left(n)[previous] * self.base[following] + listed
-        return np.log(probs if floors is None else np.maximum(probs, floors[following]))
+    @cached_property
+    def _rows(self) -> "_Rows":
+        n, (keys, extra) = len(self.base), self.bigrams
+        first = np.searchsorted(keys, n * np.arange(n + 1))
+        return _Rows(self.base, self.bigrams.left(n), first, keys % n, extra)
 
     @property
     def strange(self) -> Bools:
@@ -116,6 +121,31 @@ class Background:
         strange = self.base < _RARE
         strange[UNSEEN] = True
         return strange
+
+
+class _Rows(NamedTuple):
+    """p(code | previous) = left[previous]·base[code] + extra, if the pair is listed."""
+
+    base: Floats
+    left: Floats
+    first: Ints  # the pairs of a previous code c lie from first[c] up to first[c + 1]
+    following: Ints
+    extra: Floats
+
+
+@kernel
+def _add_steps(rows: _Rows, floors: Floats, strings: Strings, totals: Floats) -> None:
+    for k in range(len(totals)):
+        previous, end = GAP, strings.first[k + 1]
+        for at in range(strings.first[k], end + 1):
+            code = strings.events[at] if at < end else GAP
+            prob = rows.left[previous] * rows.base[code]
+            lo, hi = rows.first[previous], rows.first[previous + 1]
+            place = lo + np.searchsorted(rows.following[lo:hi], code)
+            if place < hi and rows.following[place] == code:
+                prob += rows.extra[place]
+            totals[k] += math.log(max(prob, floors[code]))
+            previous = code
 
 
 def steps_of(strings: Strings) -> tuple[Ints, Ints]:

@@ -53,9 +53,12 @@ class Memory:
     def spelled_out(self, side: int, token: str) -> str | None:
         """The syllables of a token, if it has them for all its characters."""
         syllables = self.syllables[side]
-        if token[:1] in syllables and all(character in syllables for character in token):
-            return "".join(syllables[character] for character in token)
-        return None
+        if token[:1] not in syllables:
+            return None
+        try:
+            return "".join([syllables[character] for character in token])
+        except KeyError:
+            return None
 
     @cached_property
     def every_syllable(self) -> frozenset[str]:

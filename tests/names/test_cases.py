@@ -120,6 +120,25 @@ def test_a_title_that_may_be_a_name_stays_beside_a_single_token(query, right, wr
     assert (best.candidate, best.probability > LOW) == (right, True)
 
 
+@pytest.mark.parametrize(
+    ("titled", "plain", "title"),
+    [
+        ("Herr Müller", "Müller", "Herr"),
+        ("Herr Herrmann", "Herrmann", "Herr"),
+        ("Frau Dr. Schneider", "Шнайдер", "Frau"),
+        ("доктор Живаго", "Zhivago", "доктор"),
+        ("Marple MS", "Marple", "MS"),
+    ],
+)
+def test_a_title_that_may_be_a_name_is_also_read_as_a_title(titled, plain, title):
+    for query, candidate in (titled, plain), (plain, titled):
+        (best,) = pair.match("auto", [query], [candidate])
+        assert best.probability > HIGH
+        shown = {token.source or token.target: token.status for token in best.tokens}
+        assert (shown[title], set(shown.values())) == ("title", {"title", "matched"})
+        assert best.log_odds == pytest.approx(pair.align("auto", query, candidate).log_odds)
+
+
 @pytest.mark.parametrize("mark", "_\\+!?*„‚№#&|@~^…\x00🙂")
 def test_any_punctuation_splits_a_name(ready, mark):
     (best,) = pair.match(ready, [f"Anton{mark}Chekhov{mark}"], ["Чехов Антон"])

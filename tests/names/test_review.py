@@ -99,6 +99,44 @@ def test_a_match_tells_what_it_rests_on(ready):
     assert len(best) == 8  # so that it unpacks as it always has
 
 
+def test_a_match_with_other_fields_keeps_its_grounds(ready):
+    (best,) = pair.match(ready, ["Anton Chekhov"], ["Чехов Антон"] * 2)
+    changed = best._replace(query="customer 7", rank=3)
+    assert changed[:3] == ("customer 7", 3, "Чехов Антон")
+    assert (changed.tokens, changed.any_match) == (best.tokens, best.any_match)
+    assert (changed.model, changed.copies, len(changed.tokens)) == ("en-ru", 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1860", "-3", "0"], (1860, -3, 0)),
+        (["12.50", "", "0.000000123456789"], (12.5, None, 1.23456789e-7)),
+        (["1.500", "0.125", "2"], (1.5, 0.125, 2)),
+        (["1.500", "250", "12.000"], None),  # which may be thousands
+        (["12", "007", "8"], None),
+        (["12", "4111111111111111", "8"], None),
+        (["12", "0.1234567890123456", "8"], None),
+        (["12", "+4930123", "8"], None),
+        (["12", "1e5", "8"], None),
+        (["12", "٨", "8"], None),
+    ],
+)
+def test_a_carried_column_of_numbers_is_numbers_in_a_workbook(
+    command, write, tmp_path, cells, numbers
+):
+    def table(file, names):
+        rows = (f"{name},{cell}\n" for name, cell in zip(names, cells, strict=True))
+        return write(file, "name,figure\n" + "".join(rows))
+
+    queries = table("q.csv", ["Anton Chekhov", "Oleg Orlov", "Anna Belova"])
+    line = "pair", "match", "en-ru", queries, table("c.csv", ["Чехов", "Орлов", "Белова"])
+    assert command(*line, "-o", tmp_path / "out.xlsx").status == 0
+    columns = list(zip(*openpyxl.load_workbook(tmp_path / "out.xlsx").active.values, strict=True))
+    assert columns[5][1:] == columns[6][1:] == (numbers or tuple(cells))
+    assert [row.split("\t")[5] for row in command(*line).out.splitlines()[1:]] == cells
+
+
 def test_a_workbook_is_ready_for_review(command, write, tmp_path):
     queries = write("q.csv", "name,id\nAnton Chekhov,007\n=Oleg Smith,8\n")
     listed = write("c.txt", "Чехов Антон Павлович\nОрлов Олег\n")

@@ -17,6 +17,7 @@ from seqdiv.errors import SeqdivError, shown
 if TYPE_CHECKING:
     from seqdiv.io.names import NameList, Pairs
     from seqdiv.models.pair_hmm.model import PairHMM
+    from seqdiv.names.matches import Others
 
 app = typer.Typer(
     name="pair", no_args_is_help=True, help="Train a pair HMM, and match names across scripts."
@@ -100,6 +101,16 @@ def _cell(value: object) -> object:
     if isinstance(value, float):
         return round(value, 6) if abs(value) > 1 else float(f"{value:.5g}")
     return "" if value is None else value
+
+
+def _carried(names: "NameList", output: str) -> "Others":
+    """The other columns of a list. Only a workbook tells numbers from text."""
+    from seqdiv.io.cells import as_numbers
+    from seqdiv.io.source import suffix_of
+
+    if suffix_of(output) != ".xlsx":
+        return names.others
+    return {heading: as_numbers(column) for heading, column in names.others.items()}
 
 
 @app.command()
@@ -246,7 +257,7 @@ def match(
             context, candidates, "candidate", trained.target.characters if trained else ""
         )
         settings = Settings(top, by.value, prior, min_probability, one_to_one, base, workers)
-        table = Table(by != By.LOG_ODDS, asked.others, listed.others)
+        table = Table(by != By.LOG_ODDS, _carried(asked, output), _carried(listed, output))
         found = matches(trained or model, asked.names, listed.names, settings)
         rows = (list(map(_cell, table.cells(row))) for row in found)
         first = next(rows)  # so that an error comes before any output

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
 
 Row = tuple[str, ...]
 #: The rows that are looked at to judge a table.
@@ -12,6 +13,12 @@ SAMPLED_ROWS = 200
 DIGIT = "DIGIT"
 #: An alphabet is written in the scripts that have this share of its letters.
 _MAIN_SCRIPT = 0.2
+#: A number without a plus sign or a leading zero. More digits before its point make an identifier.
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,8})(?:\.[0-9]+)?")
+#: A spreadsheet keeps this many digits of a number.
+_KEPT_DIGITS = 15
+#: Such as 250 and 1.500, whose point may set thousands apart.
+_MAYBE_GROUPED = re.compile(r"-?(?:0|[1-9][0-9]{0,2}(?:\.[0-9]{3})?)")
 
 
 def filled(rows: Iterable[Row], column: int) -> list[str]:
@@ -55,3 +62,15 @@ def kind(cell: str) -> str:
 def main_scripts(alphabet: Iterable[str]) -> set[str]:
     counts = Counter(map(script, filter(str.isalpha, alphabet)))
     return {name for name, count in counts.items() if count >= _MAIN_SCRIPT * counts.total()}
+
+
+def as_numbers(column: Sequence[str]) -> Sequence[Decimal | str]:
+    """A column's cells as numbers, if every filled one is a number beyond doubt."""
+    cells = set(column) - {""}
+    if not all(map(_PLAIN_NUMBER.fullmatch, cells)):
+        return column
+    if any("." in cell for cell in cells) and all(map(_MAYBE_GROUPED.fullmatch, cells)):
+        return column
+    if any(len(Decimal(cell).as_tuple().digits) > _KEPT_DIGITS for cell in cells):
+        return column
+    return [Decimal(cell) if cell else cell for cell in column]

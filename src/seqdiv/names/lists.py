@@ -80,6 +80,8 @@ def _readings(name: str, cut: bool, hint: bool) -> list[tuple[int, list[str]]]:
     split, *closed = tokens.readings(name)
     if closed:
         return [(TYPED, split), (TYPED, closed[0])]
+    if bare := tokens.without_title(name, split):
+        return [(TYPED, split), (TYPED, bare)]
     if hint and len(split) > 1:
         return [(TYPED, split), *[(HINT, way) for way in tokens.hints(split)]]
     apart = tokens.surname_apart(split) if cut else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from seqdiv.errors import SeqdivError
 from seqdiv.names import review
@@ -30,7 +30,7 @@ class _Columns(NamedTuple):
 class Grounds(NamedTuple):
     """What the tokens of a match are worked out from, when someone asks."""
 
-    compared: str  # the first listing of the candidate's name
+    compared: tuple[str, str]  # the query, and the first listing of the candidate's name
     pairings: BestPairings
     place: int
     per_nat: float
@@ -55,8 +55,16 @@ class Match(_Columns):
         if self._grounds is None:
             return ()
         compared, pairings, place, per_nat = self._grounds
-        placed = review.reviewed((self.query, compared), *pairings.of(place), per_nat)
+        placed = review.reviewed(compared, *pairings.of(place), per_nat)
         return tuple(pair for pair, _ in placed)
+
+    def _replace(self, /, **fields: Any) -> Self:  # type: ignore[override]
+        """A copy with other fields. Its `tokens` are still those that were compared."""
+        changed = super()._replace(**fields)
+        vars(changed).update(vars(self))
+        return changed
+
+    __replace__ = _replace  # for `copy.replace`
 
 
 def explained(row: Match, model: str, copies: int, any_match: float, grounds: Grounds) -> Match:

@@ -255,7 +255,7 @@ def _rows(
         odds, chance, score, any_match = numbers
         if has_tokens(queries[i]):
             row = Match(queries[i], rank, candidates[j], odds, chance, score, i, j)
-            grounds = Grounds(candidates[alike], chunk.pairings[part], place, per_nat)
+            grounds = Grounds((queries[i], candidates[alike]), chunk.pairings[part], place, per_nat)
             yield explained(row, screening.parts[part].model.name, copies, any_match, grounds)
 
 

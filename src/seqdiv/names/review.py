@@ -22,10 +22,9 @@ def reviewed(
 ) -> list[Placed]:
     """The source's titles and tokens in order, and then what is left of the target."""
     source, target = names
-    ours, theirs = (
-        list(tokens.places(name, tokens.all_readings(name)[reading]))
-        for name, reading in zip(names, readings, strict=True)
-    )
+    read = [tokens.all_readings(name)[k] for name, k in zip(names, readings, strict=True)]
+    ours, theirs = map(list, map(tokens.places, names, read))
+    our_titles, their_titles = map(tokens.titles, names, read)
     linked, rest = {}, dict(enumerate(theirs))
     for i, own in enumerate(ours):
         linked[i] = Placed(TokenPair(_typed(source, own), None, None, LEFT_OVER), (own, []))
@@ -37,9 +36,9 @@ def reviewed(
             TokenPair(*texts, link.odds * per_nat, status), (left, right)
         )
     unplaced = [TokenPair(None, _typed(target, own), None, LEFT_OVER) for own in rest.values()]
-    unplaced += [TokenPair(None, title, None, TITLE) for title in tokens.titles(target)]
+    unplaced += [TokenPair(None, title, None, TITLE) for title in their_titles]
     return [
-        *(Placed(TokenPair(title, None, None, TITLE), ([], [])) for title in tokens.titles(source)),
+        *(Placed(TokenPair(title, None, None, TITLE), ([], [])) for title in our_titles),
         *(linked[i] for i in sorted(linked)),
         *(Placed(pair, ([], [])) for pair in unplaced),
     ]

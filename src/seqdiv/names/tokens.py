@@ -156,9 +156,17 @@ def hints(reading: list[str]) -> list[list[str]]:
     return [way for way, joined in ways if len(joined) <= _TWO_SYLLABLES]
 
 
+def without_title(name: str, split: list[str]) -> list[str] | None:
+    """The one token that is left if a doubtful title is a title after all, as in Herr Müller."""
+    if len(split) < 2 or not any(map(_DOUBTFUL_TITLE.fullmatch, (split[0], split[-1]))):
+        return None
+    return _TOKEN.findall(_bare(name)) if _bare(name) != prepared(name) else None
+
+
 def all_readings(name: str) -> list[list[str]]:
     own = readings(name)
-    return [*own, apart] if (apart := surname_apart(own[0])) else own
+    another = surname_apart(own[0]) or without_title(name, own[0])
+    return [*own, another] if another else own
 
 
 def prepared(name: str) -> str:
@@ -171,6 +179,17 @@ def prepared(name: str) -> str:
     if bool(latin.search(name)) + bool(cyrillic.search(name)) + bool(greek.search(name)) < 2:
         return name
     return _TOKEN.sub(partial(_in_one_script, _scripts_by_use(name)), name)
+
+
+def _bare(name: str) -> str:
+    """Like `prepared`, but without the doubtful titles if a single token remains."""
+    text = prepared(name)
+    bare = _TITLE.sub(lambda title: " " * len(title[0]), text)
+    return bare if len(_TOKEN.findall(bare)) == 1 else text
+
+
+def _text_of(name: str, reading: list[str]) -> str:
+    return _bare(name) if len(reading) == 1 else prepared(name)
 
 
 def _untitled(name: str) -> str:
@@ -202,15 +221,15 @@ def _in_one_script(scripts: list[int], token: re.Match[str]) -> str:
     return token[0]
 
 
-def titles(name: str) -> list[str]:
-    """The titles that `prepared` sets aside."""
-    text = prepared(name)
+def titles(name: str, reading: list[str]) -> list[str]:
+    """The titles that a reading sets aside."""
+    text = _text_of(name, reading)
     return [title[0] for title in _TITLE.finditer(name) if text[title.start()] == " "]
 
 
 def places(name: str, reading: list[str]) -> Iterator[list[int]]:
     """For each token of a reading, where its characters stand in the name."""
-    text, at = prepared(name), -1
+    text, at = _text_of(name, reading), -1
     for token in reading:
         own = []
         for character in token.removesuffix("."):

@@ -11,9 +11,9 @@ from seqdiv.formats import ready
 from seqdiv.models.pair_hmm.whole_names import Memory
 from seqdiv.names.remembering import common_tokens, normal_readings
 from seqdiv.names.scripts import script_of
+from seqdiv.names.syllables import wade_giles
 
 TOKEN_FILES = "train-large.tsv", "train-ukrainian.tsv", "train-persian.tsv"
-USES_OF_A_CHARACTER = 2
 #: The letters whose marks most writers leave out, though the data has them.
 PLAIN_LETTERS = {"en-ru": str.maketrans("ёЁ", "еЕ")}
 
@@ -95,10 +95,16 @@ def pinyin():
 
 
 def given_names(syllables):
-    """Made-up Chinese given names, since the data has hardly any but foreign names."""
-    characters = np.random.default_rng(0).permutation(list(syllables) * USES_OF_A_CHARACTER)
-    both = zip(characters[::2].tolist(), characters[1::2].tolist(), strict=False)
-    return [(syllables[a] + syllables[b], a + b) for a, b in both]
+    """Made-up Chinese given names, since the data has hardly any but foreign names.
+
+    Each character is used once in Pinyin, and once in Wade-Giles.
+    """
+    rng, names = np.random.default_rng(0), []
+    for spelled in syllables, {c: wade_giles(own) for c, own in syllables.items()}:
+        characters = rng.permutation(list(spelled)).tolist()
+        both = zip(characters[::2], characters[1::2], strict=False)
+        names += [(spelled[a] + spelled[b], a + b) for a, b in both]
+    return names
 
 
 def with_plain_spellings(name, tokens):
@@ -111,12 +117,12 @@ def with_plain_spellings(name, tokens):
 
 def trained(name, tokens, people, latin, workers=None):
     """Every model knows the common Latin tokens of all languages."""
-    syllables = pinyin() if name == "en-zh" else {}
+    syllables = pinyin() if name in ("en-zh", "en-en") else {}
     if name == "en-en":  # whose pairs are rare spellings, of which no real full name is made
         tokens = [pair for pair in tokens if " " not in "".join(pair)]
     else:
         people = people or composed(tokens, latin)
-    made_up = given_names(syllables)
+    made_up = given_names(syllables) if name == "en-zh" else []
     model = seqdiv.pair.train(
         with_plain_spellings(name, tokens) + made_up + people, workers=workers
     )

@@ -1,9 +1,13 @@
 """Namesakes and near spellings: people who have much in common with a query, and are not it."""
 
+import math
+
 import numpy as np
 import pytest
 
 from seqdiv import pair
+from seqdiv.models.pair_hmm.whole_names import Memory
+from seqdiv.names.syllables import spelling_of, wade_giles
 from tests.oracles.pairs import cipher_pairs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to the model")
@@ -55,6 +59,8 @@ def test_one_stem_with_another_ending_is_another_name(others, query, candidate):
     ("model", "query", "wrong", "right"),
     [
         ("en-en", "Kim Jong Un", "Kim Jong Il", "Kim Jong-un"),
+        ("en-en", "Wang Weiming", "Wang Weimin", "Wei-ming Wang"),
+        ("en-en", "Zhang Lin", "Zhang Ling", "Chang Lin"),
         ("en-zh", "Wang Wei", "王文", "王伟"),
         ("en-zh", "Wu Peng", "王鹏", "吴鹏"),
         ("zh-en", "王文", "Wang Wei", "Wang Wen"),
@@ -77,3 +83,44 @@ def test_another_syllable_is_another_name(model, query, wrong, right):
 )
 def test_the_dots_of_yo_are_optional(others, query, candidate):
     assert pair.match("en-ru", [query], [candidate, *others])[0].probability > HIGH
+
+
+@pytest.mark.parametrize(
+    ("query", "candidate"),
+    [
+        ("Marie Curie", "Кюри Мария"),
+        ("Sophie Orlova", "София Орлова"),
+        ("Lucie Belova", "Лючия Белова"),
+    ],
+)
+def test_another_last_letter_is_no_other_ending(query, candidate):
+    assert pair.match("en-ru", [query], [candidate])[0].probability > HIGH
+    assert pair.match("ru-en", [candidate], [query])[0].probability > HIGH
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ("weiming", "weimin", (2, True)),
+        ("zhang", "chang", (1, False)),
+        ("chang", "zhang", (1, False)),
+        ("zhang", "张", (1, False)),
+        ("chang", "张", (1, False)),
+        ("zhang", "昌", (1, True)),  # which is Chang in both systems
+        ("xian", "西安", (2, False)),
+        ("dana", "dan", (math.inf, False)),
+        ("lee", "张", (math.inf, False)),
+        ("", "张", (math.inf, False)),
+    ],
+)
+def test_syllables_are_the_same_in_pinyin_or_wade_giles(source, target, expected):
+    readings = ["zhang", "chang", "xi", "an", "xian", "wei", "ming", "min", "da", "na", "dan"]
+    memory = Memory(syllables=({}, dict(zip("张昌西安先伟明民大娜丹", readings, strict=True))))
+    assert spelling_of(memory, source, target) == expected
+    assert spelling_of(memory.reversed(), target, source) == expected
+
+
+def test_wade_giles():
+    pinyin = "zhong xie jian zi shi ri guo ge qiu cai deng yi"
+    expected = "chung hsieh chien tzu shih jih kuo ko chiu tsai teng i"
+    assert list(map(wade_giles, pinyin.split())) == expected.split()

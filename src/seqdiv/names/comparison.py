@@ -27,6 +27,8 @@ from seqdiv.runtime.arrays import Bools, Floats, Ints
 UNMET_INITIAL = 0.05
 #: The nats by which a remembered pair falls short of its information.
 REMEMBERED_DOUBT = 2.0
+#: A pair is remembered if that raises its log-odds by more than this.
+WORTH_REMEMBERING = 1.0
 #: A pair whose letters have lower log-odds than this is more likely a mistake than a rare spelling.
 PLAUSIBLE = -3.0
 #: Equal tokens have at least these log-odds, however short they are, and different numbers these.

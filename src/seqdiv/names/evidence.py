@@ -45,7 +45,7 @@ from seqdiv.names.assignment import chosen_links
 from seqdiv.names.comparison import NO_ODDS, Comparison, TokenOdds
 from seqdiv.names.links import MOST_JOINED, Links, links_of
 from seqdiv.names.lists import CUT, HINT
-from seqdiv.names.misfit import doubts
+from seqdiv.names.misfit import doubts, signs_of
 from seqdiv.runtime.arrays import Bools, Floats, Ints, entries, offsets, row_of, sum_by
 
 _MOST_RESPELLED = 0.15
@@ -169,7 +169,7 @@ def paired(
     links = picked(links, chosen)
     linked = sum_by(links.pair, links.rows + links.columns, len(left)).astype(np.int64)
     is_single, left_over = layout.rows * layout.columns == 1, layout.rows + layout.columns - linked
-    doubt = doubts(comparison, links, (left, right), is_single)
+    doubt = doubts(signs_of(comparison, links, (left, right), is_single))
     surplus = _surpluses(comparison, done)[sources.token[sources.first[left]]] * is_single
     return Pairings(left, right, first, is_single, surplus, left_over, links, rare[chosen], doubt)
 
@@ -259,7 +259,8 @@ def agreeing(pairings: Pairings, model: Weighing) -> Bools:
     """Whether each link speaks more for a match than for another person, were its tokens rare."""
     (scale, offset), weights, links = model.calibration, model.name_weights, pairings.links
     in_a_name = _gains_among_kin(pairings, weights, 0.0) > math.log(weights.namesake)
-    return np.where(pairings.is_single[links.pair], scale * links.odds + offset > 0, in_a_name)
+    alone = scale * links.odds + offset > model.likeness * pairings.surplus[links.pair]
+    return np.where(pairings.is_single[links.pair], alone, in_a_name)
 
 
 def _reading_pairs(comparison: Comparison, i: Ints, j: Ints) -> tuple[Ints, Ints, Ints]:

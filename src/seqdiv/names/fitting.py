@@ -41,7 +41,7 @@ _FEWEST_SPELLINGS = 50_000
 _USUAL_LIKENESS, _MOST_LIKENESS = 0.4, 0.6
 
 
-class _Trial(NamedTuple):
+class Trial(NamedTuple):
     found: Found  # with its queries numbered from 0
     is_true: Bools  # of each pair
     weight: Floats  # of each query
@@ -132,7 +132,7 @@ def _trials(
     namesakes: Sequence[str],
     others: Sequence[str],
     workers: Workers,
-) -> list[_Trial]:
+) -> list[Trial]:
     sources = {source for source, _ in held}
     wrong = (name for name in others if name not in sources)  # a query itself is no wrong answer
     pool = list(dict.fromkeys([*(target for _, target in held), *wrong]))
@@ -150,7 +150,7 @@ def _trials(
             weight = np.where(truth[chunk] < 0, _NAMESAKE_WEIGHT / 2, 1.0)
             is_true = found.candidate == truth[found.query]
             found = found._replace(query=found.query - chunk[0])
-            trials.append(_Trial(found, is_true, weight, index.count))
+            trials.append(Trial(found, is_true, weight, index.count))
     return trials
 
 
@@ -161,21 +161,26 @@ def _searched(index: Index, queries: Ints) -> Found:
     return found._replace(pairings=found.pairings._replace(doubt=no_doubt))
 
 
-def _loss(trials: list[_Trial], tried: _Tried) -> float:
-    """−log of the probability of each query's true outcome, with and without its true candidate."""
+def _loss(trials: list[Trial], tried: _Tried) -> float:
     loss = 0.0
-    for found, is_true, weight, candidates in trials:
-        evidence = weighed(found.pairings, tried, candidates)
-        allowance = allowances(found.pairings, evidence, tried)
-        match, namesake = evidence.match - allowance, evidence.namesake - allowance
-        for kept in np.ones(len(match), bool), ~is_true:
-            query, is_listed = found.query[kept], is_true[kept]
-            totals = calibration.totals(
-                query, match[kept], namesake[kept], len(weight), candidates, prior=0.5
-            )
-            outcome = totals.absent.copy()
-            outcome[query[is_listed]] = match[kept][is_listed]
-            loss -= float(weight @ np.log(np.exp(outcome - totals.everything) + _MISLABELLED))
+    for trial in trials:
+        found = weighed(trial.found.pairings, tried, trial.candidates)
+        allowance = allowances(trial.found.pairings, found, tried)
+        loss += loss_of(trial, found.match - allowance, found.namesake - allowance)
+    return loss
+
+
+def loss_of(trial: Trial, match: Floats, namesake: Floats) -> float:
+    """−log of the probability of each query's true outcome, with and without its true candidate."""
+    (found, is_true, weight, candidates), loss = trial, 0.0
+    for kept in np.ones(len(match), bool), ~is_true:
+        query, is_listed = found.query[kept], is_true[kept]
+        totals = calibration.totals(
+            query, match[kept], namesake[kept], len(weight), candidates, prior=0.5
+        )
+        outcome = totals.absent.copy()
+        outcome[query[is_listed]] = match[kept][is_listed]
+        loss -= float(weight @ np.log(np.exp(outcome - totals.everything) + _MISLABELLED))
     return loss
 
 

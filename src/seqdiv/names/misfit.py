@@ -1,61 +1,72 @@
 """Tokens that have much in common, and still are more likely two names than one.
 
 The *misfit* of two tokens is their information less their log-odds: the nats that it takes to spell
-one given the other. Many true pairs have a high misfit, so alone it tells little. A link is
-*doubted*, by some nats, in three cases:
+one given the other. Many true pairs have a high misfit, so alone it tells little. A link's *doubt*
+is the log-odds that it is a namesake's near spelling and no true pair. It has two grounds:
 
-- Its stems fit and its endings do not, as in Ivanova and Иванов or Ивановна. Then
+- The tokens fit once more letters are cut from one than from the other, as Ivanova and Иванов or
+  Ивановна do. Then
 
       doubt = STEEPNESS·(misfit − misfit of the stems − ENDING).
 
-- Its letters speak against it, as in Un and Il. Then doubt = −log-odds − UNLIKE.
-- A name is all in known syllables, as Wang Wei is, but not in those of the characters 王文.
+  Those that fit but for their last letters are spared, as Sophie and София are, since languages
+  end one name differently.
+- A name is all in Pinyin, as Wang Wei is, and the other has other syllables, as 王文 and Wang Wen
+  have. Then doubt ≥ MISREAD.
+
+`tools/choose_constants.py` fits the three constants.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from seqdiv.models.pair_hmm.whole_names import Memory
 from seqdiv.models.strings import Strings
 from seqdiv.names import lattice
 from seqdiv.names.arrays import picked
-from seqdiv.names.comparison import Comparison, key_of
+from seqdiv.names.comparison import REMEMBERED_DOUBT, WORTH_REMEMBERING, Comparison, key_of
 from seqdiv.names.links import Links, joined
+from seqdiv.names.syllables import MOST_SYLLABLES, spelling_of
 from seqdiv.runtime.arrays import Bools, Floats, Ints, offsets, row_of, sum_by
 
-#: The misfit of endings, and the log-odds against two tokens, that leave match and namesake even.
-ENDING, UNLIKE = 6.0, 2.0
-#: The nats of doubt for each nat of misfit in the endings.
-STEEPNESS = 2.0
-#: The letters that are cut from the source and from the target to leave their stems.
-_CUTS = (1, 0), (0, 1), (2, 0), (0, 2), (1, 2), (2, 1)
-#: A stem has at least this many letters, and two stems fit if their misfit is at most this.
-_SHORTEST_STEM, _FITTING = 4, 2.0
-#: Tokens whose misfit is below this share of their information may have stems that fit.
-_NEAR = 0.6
-#: The doubt of a misread name, which is mild because some characters have two readings.
-_MISREAD = 0.5
-#: A name in characters has at most this many. Longer ones are foreign names, spelled by ear.
-_MOST_SYLLABLES = 3
+STEEPNESS, ENDING, MISREAD = 0.75, 6.5, 0.25
+#: The letters that are cut from the source and from the target: first alike, and then unlike.
+_CUTS = (1, 1), (1, 0), (0, 1), (2, 0), (0, 2), (1, 2), (2, 1)
+#: A stem has at least this many letters.
+_SHORTEST_STEM = 3
+#: Tokens or stems fit if their misfit is at most this, so that remembering them would gain little.
+_FITTING = REMEMBERED_DOUBT + WORTH_REMEMBERING
 
 
-def doubts(
+class Signs(NamedTuple):
+    """Of each link."""
+
+    of_endings: Floats  # the misfit that goes away with them
+    is_misread: Bools
+
+
+def doubts(signs: Signs) -> Floats:
+    doubt = np.where(signs.of_endings > 0, STEEPNESS * (signs.of_endings - ENDING), -np.inf)
+    return np.where(signs.is_misread, np.maximum(doubt, MISREAD), doubt)
+
+
+def signs_of(
     comparison: Comparison, links: Links, readings: tuple[Ints, Ints], is_single: Bools
-) -> Floats:
-    """The doubt of each link, given the pairs of readings. Two single tokens need none."""
-    doubt, misfit = -links.odds - UNLIKE, links.information - links.odds
-    doubt[links.odds > 0] = -np.inf
-    is_near = (misfit > ENDING - _FITTING) & (misfit < _NEAR * links.information)
-    near = np.flatnonzero(is_near & (links.rows * links.columns == 1) & ~is_single[links.pair])
-    if len(near):
-        of_stems = _misfit_of_stems(comparison, picked(links, near), readings)
-        of_endings = np.where(of_stems <= _FITTING, misfit[near] - of_stems, -np.inf)
-        doubt[near] = STEEPNESS * (of_endings - ENDING)
-    if any(comparison.model.memory.syllables):
-        is_alike = sum_by(links.pair, links.odds <= 0, len(is_single)) == 0
-        alike = np.flatnonzero((is_alike & ~is_single)[links.pair])
-        misread = alike[_are_misread(comparison, picked(links, alike), readings)]
-        doubt[misread] = np.maximum(doubt[misread], _MISREAD)
-    return doubt
+) -> Signs:
+    """They take time, so they are only sought in full names whose links are all alike."""
+    misfit = links.information - links.odds
+    is_unlike = np.maximum(links.odds, links.by_initial) <= 0
+    is_alike = ((sum_by(links.pair, is_unlike, len(is_single)) == 0) & ~is_single)[links.pair]
+    signs = Signs(np.zeros(len(misfit)), np.zeros(len(misfit), bool))
+    is_near = is_alike & (links.odds > 0) & (misfit > _FITTING)
+    if len(near := np.flatnonzero(is_near & (links.rows * links.columns == 1))):
+        of_stems = _misfits_of_stems(comparison, picked(links, near), readings)
+        alike, unlike = of_stems[:, 0], of_stems[:, 1:].min(axis=1)
+        has_ending = (unlike <= _FITTING) & (alike > _FITTING)
+        signs.of_endings[near] = np.where(has_ending, misfit[near] - unlike, 0)
+    if comparison.model.memory.every_syllable:
+        signs.is_misread[is_alike] = _are_misread(comparison, picked(links, is_alike), readings)
+    return signs
 
 
 def _starts(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
@@ -65,8 +76,8 @@ def _starts(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -
     return sources.first[left] + links.row, targets.first[right] + links.column
 
 
-def _misfit_of_stems(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Floats:
-    """The least over all cuts, or infinity if the tokens are too short to have stems."""
+def _misfits_of_stems(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Floats:
+    """A row for each link and a column for each cut, with inf for too short a stem."""
     model, (sources, targets) = comparison.model, comparison.sides
     ours, theirs = _starts(comparison, links, readings)
     i, j = sources.names.token[ours], targets.names.token[theirs]
@@ -78,8 +89,8 @@ def _misfit_of_stems(comparison: Comparison, links: Links, readings: tuple[Ints,
     together = lattice.log_probs(comparison.weights, source, target)
     misfit = np.minimum(model.alone(0, source), model.alone(1, target)) - together
     misfit[np.minimum(source.lengths, target.lengths) < _SHORTEST_STEM] = np.inf
-    least: Floats = misfit.clip(min=0).reshape(-1, len(_CUTS)).min(axis=1)
-    return least[which]
+    misfits: Floats = misfit.clip(min=0).reshape(-1, len(_CUTS))
+    return misfits[which]
 
 
 def _stems(codes: Strings, tokens: Ints, cuts: Ints) -> Strings:
@@ -96,27 +107,8 @@ def _are_misread(comparison: Comparison, links: Links, readings: tuple[Ints, Int
     source_texts = model.source.decode(joined(sources, ours, links.rows))
     target_texts = model.target.decode(joined(targets, theirs, links.columns))
     pairs = list(zip(source_texts, target_texts, strict=True))
-    syllabic = {pair for pair in set(pairs) if _is_syllabic(model.memory, *pair)}
-    misread = {pair for pair in syllabic if not model.memory.knows(*pair)}
-    syllables = np.array([min(map(len, p)) if p in syllabic else np.inf for p in pairs])
-    is_native = sum_by(links.pair, syllables, len(readings[0])) <= _MOST_SYLLABLES
-    are_misread: Bools = np.array([p in misread for p in pairs], bool) & is_native[links.pair]
+    spellings = {pair: spelling_of(model.memory, *pair) for pair in set(pairs)}
+    syllables, is_misread = np.array([spellings[pair] for pair in pairs]).reshape(-1, 2).T
+    is_native = sum_by(links.pair, syllables, len(readings[0])) <= MOST_SYLLABLES
+    are_misread: Bools = (is_misread > 0) & is_native[links.pair]
     return are_misread
-
-
-def _is_syllabic(memory: Memory, source: str, target: str) -> bool:
-    """Whether one token has a known syllable, right or wrong, for each character of the other."""
-    for side, (characters, letters) in enumerate(((source, target), (target, source))):
-        if len(characters) <= _MOST_SYLLABLES and memory.spelled_out(side, characters):
-            return _splits(letters, len(characters), memory.every_syllable)
-    return False
-
-
-def _splits(letters: str, count: int, syllables: frozenset[str]) -> bool:
-    """Whether the letters are exactly so many syllables."""
-    if count == 1:
-        return letters in syllables
-    return any(
-        letters[:cut] in syllables and _splits(letters[cut:], count - 1, syllables)
-        for cut in range(1, len(letters))
-    )

@@ -9,14 +9,12 @@ import numpy as np
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.pair_hmm.whole_names import Memory
 from seqdiv.names import evidence, lattice, tokens
-from seqdiv.names.comparison import PLAUSIBLE, REMEMBERED_DOUBT, Comparison
+from seqdiv.names.comparison import PLAUSIBLE, REMEMBERED_DOUBT, WORTH_REMEMBERING, Comparison
 
 #: A pair that was seen once is remembered only if it is plausible, which takes more among noise.
 _PLAUSIBLE_IN_NOISE = 3.0
 #: A pair is remembered only if it makes up this share of its rarer token's pairs.
 _USUAL = 0.1
-#: A pair is remembered if that raises its log-odds by more than this.
-_WORTH_REMEMBERING = 1.0
 #: A token is common if this many full names hold it.
 _COMMON = 3
 _NAMES_PER_BATCH = 20_000
@@ -68,7 +66,7 @@ def memory_of(
     codes = model.source.encode(sources), model.target.encode(targets)
     alone = np.array([model.alone(side, strings) for side, strings in enumerate(codes)])
     odds = lattice.log_probs(lattice.Weights.of(model.edits), *codes) - alone.sum(axis=0)
-    is_worth = -alone.max(axis=0) - REMEMBERED_DOUBT > odds + _WORTH_REMEMBERING
+    is_worth = -alone.max(axis=0) - REMEMBERED_DOUBT > odds + WORTH_REMEMBERING
 
     of_source, of_target = Counter[str](), Counter[str]()
     for (source, target), count in counts.items():

@@ -1,0 +1,88 @@
+"""Chinese names in Latin letters, of which each syllable stands for one character.
+
+Pinyin leaves no room for other spellings, so Weimin is not Weiming, however alike they look. The
+same syllable in Wade-Giles is no other one: Chang may be Zhang.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from seqdiv.models.pair_hmm.whole_names import Memory
+
+#: A Chinese name has at most this many syllables. Longer ones are foreign names, spelled by ear.
+MOST_SYLLABLES = 3
+#: The letters in the longest syllable.
+_LONGEST = 6
+#: From Pinyin to Wade-Giles as passports have it, without apostrophes. The rules apply in order.
+_WADE_GILES = {
+    "^(zh|ch|sh|r)i$": r"\1ih",
+    "^[zc]i$": "tZu",  # in capitals, which the later rules leave alone
+    "^si$": "sZu",
+    "^([gkh])e$": r"\1o",
+    "^([gk])ui$": r"\1uei",
+    "^(zh|ch|[dtnlrzcs])uo$": r"\1o",
+    "(?<=[iy])an$": "en",
+    "(?<=[iuy])e$": "eh",
+    "ong$": "ung",
+    "^you$": "yu",
+    "^yi$": "i",
+    "^er$": "erh",
+    "^(zh|j|q)": "ch",
+    "^(z|c(?!h))": "ts",
+    "^x": "hs",
+    "^r": "j",
+    "^b": "p",
+    "^d": "t",
+    "^g": "k",
+}
+
+
+class Spelling(NamedTuple):
+    """Of two tokens."""
+
+    syllables: float  # how many each has, or infinity if they are not as many known syllables
+    is_misread: bool  # whether they are, and not the same ones
+
+
+@cache
+def wade_giles(syllable: str) -> str:
+    for pattern, replacement in _WADE_GILES.items():
+        syllable = re.sub(pattern, replacement, syllable)
+    return syllable.lower()
+
+
+def spelling_of(memory: Memory, source: str, target: str) -> Spelling:
+    """Either token may be in characters or in letters."""
+    ways = [
+        (own, written)
+        for side, (token, other) in enumerate(((source, target), (target, source)))
+        for written in _splits(other, memory.every_syllable)
+        for own in _syllables(memory, side, token)
+        if len(own) == len(written)
+    ]
+    if not ways:
+        return Spelling(math.inf, False)
+    is_same = memory.knows(source, target) or any(
+        all(b in (a, wade_giles(a)) for a, b in zip(*way, strict=True)) for way in ways
+    )
+    return Spelling(min(len(own) for own, _ in ways), not is_same)
+
+
+def _syllables(memory: Memory, side: int, token: str) -> Iterator[tuple[str, ...]]:
+    if memory.spelled_out(side, token):
+        yield tuple(memory.syllables[side][character] for character in token)
+    yield from _splits(token, memory.every_syllable)
+
+
+def _splits(
+    letters: str, known: frozenset[str], most: int = MOST_SYLLABLES
+) -> Iterator[tuple[str, ...]]:
+    """Every way to cut the letters into at most so many known syllables."""
+    if letters in known:
+        yield (letters,)
+    for cut in range(1, min(len(letters), _LONGEST + 1)) if most > 1 else ():
+        if letters[:cut] in known:
+            yield from ((letters[:cut], *rest) for rest in _splits(letters[cut:], known, most - 1))

@@ -24,6 +24,7 @@ LANGUAGES = "en-ru", "en-he", "en-ko", "en-zh"
 HELD, LISTED = 1000, 5000
 #: How much a made-up namesake counts beside a real query. This is a judgement.
 NAMESAKE_WEIGHT = 1 / 32
+SHORTENED_EVERY = 4
 #: Each constant, with the values that are tried.
 GRID = {
     "STEEPNESS": np.arange(1, 13) / 4,
@@ -92,8 +93,16 @@ def native_chinese(tokens):
         yield Case(f"{own[0]} {''.join(own[1:])}", None, NAMESAKE_WEIGHT)
 
 
+def with_initials(names):
+    """Every few targets have an initial for their first word, as in watch lists but not the data."""
+    for k, (source, target) in enumerate(names):
+        first, _, rest = target.partition(" ")
+        yield source, f"{first[0]}. {rest}" if rest and k % SHORTENED_EVERY == 0 else target
+
+
 def screening(language, model, held, others, tokens):
-    cases = [*(Case(*pair) for pair in held), *near_spellings(held, tokens)]
+    cases = [*(Case(*pair) for pair in with_initials(held)), *near_spellings(held, tokens)]
+    others = with_initials(others)
     if language == "en-zh":
         cases += native_chinese(tokens)
     targets = [case.target for case in cases if case.target] + [target for _, target in others]

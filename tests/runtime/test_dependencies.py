@@ -10,7 +10,9 @@ PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text
     "project"
 ]
 #: Modules that the library works without, and the requirement of an extra that brings each.
-OPTIONAL = {"distributed": "dask", "pandas": "pandas"}
+OPTIONAL = {"distributed": "dask"} | {
+    name: name for name in ("pandas", "psutil", "torch", "transformers")
+}
 
 
 def names_of(requirements):

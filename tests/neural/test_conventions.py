@@ -167,7 +167,7 @@ def test_tokenizers_of_one_size_may_still_differ(p, q):
 
 def test_weights_saved_in_less_precision_run_in_float32(tmp_path):
     saved = network("llama", 0).to(torch.bfloat16)
-    saved.save_pretrained(tmp_path), TOKENIZER.save_pretrained(tmp_path)
+    plain.saved(saved, TOKENIZER, tmp_path)
     expected = loss(type(saved).from_pretrained(tmp_path, dtype=torch.float32), LINES).mean()
     [single] = seqdiv.score(tmp_path, LINES, base="e").models
     assert single.conventions.dtype == "float32"

@@ -70,6 +70,13 @@ def network(architecture, seed, outputs=None, **changes):
     return module
 
 
+def saved(module, tokenizer, folder):
+    module.save_pretrained(folder)
+    if tokenizer is not None:
+        tokenizer.save_pretrained(folder)
+    return folder
+
+
 def ids_of(tokenizer, text):
     return tokenizer(text, add_special_tokens=False, split_special_tokens=True)["input_ids"]
 

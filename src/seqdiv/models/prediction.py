@@ -13,6 +13,8 @@ from seqdiv.runtime.jit import kernel
 
 #: Emissions are kept as a matrix if it has few cells, or if at least this share of them is used.
 _FEW_CELLS, _DENSE_SHARE = 20_000, 1 / 4
+#: Looking for one event among a state's arcs takes as long as going through this many of them.
+_ARCS_PER_SEARCH = 16
 
 
 class Predictor:
@@ -37,7 +39,8 @@ class Predictor:
         m, probs = self.emission, np.zeros((beliefs.count, len(self.events)))
         is_dense = len(beliefs.state) >= _DENSE_SHARE * beliefs.count * m.size
         if self.matrix is None:
-            _add_arcs(m, beliefs, self.events, self.column, probs)
+            listed_by = np.full(len(self.events), -1, np.int64)
+            _add_arcs(m, beliefs, self.events, self.column, listed_by, probs)
         elif is_dense and self.matrix.size > _FEW_CELLS:
             np.matmul(beliefs.dense(m.size), self.matrix, out=probs)
         else:
@@ -72,7 +75,9 @@ def _add_rows(matrix: Floats, beliefs: Beliefs, probs: Floats) -> None:
 
 
 @kernel
-def _add_arcs(m: Machine, beliefs: Beliefs, events: Ints, column: Ints, probs: Floats) -> None:
+def _add_arcs(
+    m: Machine, beliefs: Beliefs, events: Ints, column: Ints, listed_by: Ints, probs: Floats
+) -> None:
     for row in range(len(probs)):
         for k in range(beliefs.first[row], beliefs.first[row + 1]):
             state, weight = np.int64(beliefs.state[k]), max(beliefs.weight[k], 0.0)
@@ -80,11 +85,21 @@ def _add_arcs(m: Machine, beliefs: Beliefs, events: Ints, column: Ints, probs: F
                 for arc in range(m.first[state], m.first[state + 1]):
                     if column[m.event[arc]] >= 0:
                         probs[row, column[m.event[arc]]] += weight * m.prob[arc]
-                continue
-            for at in range(len(events)):
-                arc, _, scale = find(m, state, events[at])  # type: ignore[arg-type]
-                if arc >= 0:
-                    probs[row, at] += weight * scale * m.prob[arc]
+            elif len(column) <= _ARCS_PER_SEARCH * len(events):
+                while (
+                    weight > 0
+                ):  # an event has the arc of the first state on the way that lists it
+                    for arc in range(m.first[state], m.first[state + 1]):
+                        at = column[m.event[arc]]
+                        if at >= 0 and listed_by[at] != k:
+                            probs[row, at] += weight * m.prob[arc]
+                            listed_by[at] = k
+                    state, weight = np.int64(m.back[state]), weight * m.alpha[state]
+            else:
+                for at in range(len(events)):
+                    arc, _, scale = find(m, state, events[at])  # type: ignore[arg-type]
+                    if arc >= 0:
+                        probs[row, at] += weight * scale * m.prob[arc]
 
 
 @kernel

@@ -14,6 +14,7 @@ from seqdiv.models.strings import Strings, blocks, positions
 from seqdiv.routes.along import Stretch
 from seqdiv.routes.estimates.local import Reader
 from seqdiv.runtime.arrays import EPS, Floats, Ints, row_of
+from seqdiv.runtime.jit import kernel
 
 #: Predictions are made this many numbers at a time, which stay in the cache.
 _NUMBERS = 1 << 16
@@ -43,21 +44,42 @@ def stretch_of(readers: Sequence[Reader], lines: Ints, strings: Strings) -> Stre
 
 
 def _divergences(log_p: Floats, log_q: Floats, taken: Ints) -> Divergences:
-    p, is_possible, rows = np.exp(log_p), log_p > -np.inf, np.arange(len(taken))
-    log_ratio = np.subtract(log_p, log_q, out=np.zeros_like(p), where=is_possible)
-    kl = np.vecdot(p, np.where(np.isinf(log_ratio), 0.0, log_ratio)).clip(min=0)
-    kl[np.isinf(log_ratio).any(axis=1)] = np.inf
-    kl[~is_possible.any(axis=1)] = np.nan
-    entropy = -np.vecdot(p, np.where(is_possible, log_p, 0.0))
-    ours, theirs = (np.where(taken == UNKNOWN, -np.inf, x[rows, taken]) for x in (log_p, log_q))
-    return Divergences(kl, entropy, ours, theirs, *_likeliest(log_p, log_q))
+    """The divergence is NaN where P has no next event."""
+    found = Divergences.empty(len(taken))
+    log_p, log_q = np.ascontiguousarray(log_p), np.ascontiguousarray(log_q)
+    _sum_rows(np.exp(log_p), log_p, log_q, found.kl, found.entropy)
+    _find_likeliest(log_p, log_q, found.p_top, found.q_top)
+    for of_taken, log_probs in (found.log_p, log_p), (found.log_q, log_q):
+        of_taken[:] = np.where(taken == UNKNOWN, -np.inf, log_probs[np.arange(len(taken)), taken])
+    return found
 
 
-def _likeliest(log_p: Floats, log_q: Floats) -> tuple[Ints, Ints]:
+@kernel
+def _sum_rows(p: Floats, log_p: Floats, log_q: Floats, kls: Floats, entropies: Floats) -> None:
+    for row in range(len(p)):
+        kl, entropy, is_possible, is_lacking = 0.0, 0.0, False, False
+        for event in range(p.shape[1]):
+            ours, theirs = log_p[row, event], log_q[row, event]
+            if ours > -np.inf:
+                is_possible, is_lacking = True, is_lacking or theirs == -np.inf
+                kl += p[row, event] * (ours - theirs)
+                entropy -= p[row, event] * ours
+        kls[row], entropies[row] = np.inf if is_lacking else max(kl, 0.0), entropy
+        if not is_possible:
+            kls[row] = np.nan
+
+
+@kernel
+def _find_likeliest(log_p: Floats, log_q: Floats, p_top: Ints, q_top: Ints) -> None:
     """Among ties, an event that is likeliest in both."""
-    in_p, in_q = (logs >= logs.max(axis=1, keepdims=True) - _TIE for logs in (log_p, log_q))
-    in_both = in_p & in_q & (log_q > -np.inf)
-    agree, shared = in_both.any(axis=1), in_both.argmax(axis=1)
-    q_top = np.where(agree, shared, in_q.argmax(axis=1))
-    q_top[log_q.max(axis=1) == -np.inf] = UNKNOWN
-    return np.where(agree, shared, in_p.argmax(axis=1)), q_top
+    for row in range(len(log_p)):
+        ours, theirs = log_p[row], log_q[row]
+        p_top[row], q_top[row] = np.argmax(ours), np.argmax(theirs)
+        p_least, q_least = ours[p_top[row]] - _TIE, theirs[q_top[row]] - _TIE
+        if q_least == -np.inf:
+            q_top[row] = UNKNOWN
+        elif p_top[row] != q_top[row]:
+            for event in range(len(ours)):
+                if ours[event] >= p_least and theirs[event] >= q_least:
+                    p_top[row] = q_top[row] = event
+                    break

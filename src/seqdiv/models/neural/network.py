@@ -7,10 +7,12 @@ layer's outputs and, in some architectures, a scale or a cap after it.
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from transformers.activations import NewGELUActivation
 
 from seqdiv.errors import SeqdivError
 from seqdiv.runtime.arrays import Ints
@@ -21,6 +23,10 @@ _MAGNIFIED = 1000.0
 _CACHE_NAMES = "cache", "past_key_values", "cache_params", "state"
 #: Two rows of two different tokens, which share so many at their start.
 _PROBE, _SHARED = [[0, 1, 1, 0, 0, 0], [0, 1, 1, 1, 1, 1]], 3
+#: The function of `NewGELUActivation`, in one pass over memory where that takes eight.
+_FUSED_GELU = partial(torch.nn.functional.gelu, approximate="tanh")
+#: The rows of an output layer that stay in a CPU's cache while they are used.
+_TILE = 1024
 
 
 class Cached(NamedTuple):
@@ -77,11 +83,14 @@ class Network:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Without dropout or gradients. The network is left as it was found."""
-        training = [part for part in self.module.modules() if part.training]
         with ExitStack() as stack, torch.inference_mode(), memory_errors(self.name):
-            for part in training:
-                part.training = False
-                stack.callback(setattr, part, "training", True)
+            for part in self.module.modules():
+                if part.training:
+                    part.training = False
+                    stack.callback(setattr, part, "training", True)
+                if type(part) is NewGELUActivation and "forward" not in vars(part):
+                    part.forward = _FUSED_GELU
+                    stack.callback(delattr, part, "forward")
             if self.threads is not None:
                 stack.callback(torch.set_num_threads, torch.get_num_threads())
                 torch.set_num_threads(self.threads)
@@ -106,8 +115,12 @@ class Network:
         """For a row of features at each position."""
         if self.head is None:
             logits = features
+        elif not self.is_head_plain:
+            logits = self._replayed(features)
         else:
-            logits = self.head(features) if self.is_head_plain else self._replayed(features)
+            logits = (
+                _in_tiles(self.head, features) if _is_matrix(self.head) else self.head(features)
+            )
         return logits[:, : self.width]
 
     def next_logits(self, prefixes: Ints, cached: Cached) -> tuple[Tensor, Cached]:
@@ -185,6 +198,22 @@ class Network:
     def _tolerance(self) -> float:
         """Half of the digits, which lies between what rounding does and what a fault does."""
         return float(max(torch.finfo(self.module.dtype).eps, torch.finfo(torch.float32).eps) ** 0.5)
+
+
+def _is_matrix(head: Any) -> bool:
+    """Whether the layer is a product on the CPU, and nothing more."""
+    is_changed = head._forward_hooks or head._forward_pre_hooks or "forward" in vars(head)
+    is_linear = type(head) is torch.nn.Linear and not is_changed
+    return (
+        is_linear and head.bias is None and type(head.weight.data) is Tensor and head.weight.is_cpu
+    )
+
+
+def _in_tiles(head: Any, features: Tensor) -> Tensor:
+    logits = features.new_empty(len(features), len(head.weight))
+    for weights, tile in zip(head.weight.split(_TILE), logits.split(_TILE, dim=1), strict=True):
+        torch.mm(features, weights.T, out=tile)
+    return logits
 
 
 def not_causal(name: str, why: str) -> SeqdivError:

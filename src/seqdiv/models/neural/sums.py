@@ -8,12 +8,15 @@ and Y likewise for Q,
 and the KL divergence is their difference.
 """
 
+from typing import Any
+
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from seqdiv.errors import SeqdivError
 from seqdiv.models.positions import Divergences
-from seqdiv.runtime.arrays import Floats
+from seqdiv.runtime.arrays import Floats, Ints
 
 
 class Softmax:
@@ -45,12 +48,15 @@ class Softmax:
             weighted = (self.weights * shifted).nansum(dim=1)
         return _numbers(total.log() - weighted / self.total)
 
-    def likeliest(self) -> Tensor:
-        return self.logits.argmax(dim=1).cpu()
+    def likeliest(self) -> Ints:
+        """As events. On a CPU, NumPy finds them many times as fast as PyTorch."""
+        on_cpu = self.shifted.is_cpu
+        ids: Ints = self.shifted.numpy().argmax(1) if on_cpu else _numbers(self.logits.argmax(1))
+        return ids + 1
 
 
 def divergences(p: Softmax, qs: list[Softmax], ids: Tensor) -> list[Divergences]:
-    entropy, log_p, p_top = p.cross_entropy(p), p.log_probs_of(ids), p.likeliest().numpy() + 1
+    entropy, log_p, p_top = p.cross_entropy(p), p.log_probs_of(ids), p.likeliest()
     return [
         Divergences(
             kl=(p.cross_entropy(q) - entropy).clip(min=0),
@@ -58,12 +64,12 @@ def divergences(p: Softmax, qs: list[Softmax], ids: Tensor) -> list[Divergences]
             log_p=log_p,
             log_q=q.log_probs_of(ids),
             p_top=p_top,
-            q_top=q.likeliest().numpy() + 1,
+            q_top=q.likeliest(),
         )
         for q in qs
     ]
 
 
-def _numbers(tensor: Tensor) -> Floats:
-    numbers: Floats = tensor.cpu().numpy()
+def _numbers(tensor: Tensor) -> NDArray[Any]:
+    numbers: NDArray[Any] = tensor.cpu().numpy()
     return numbers

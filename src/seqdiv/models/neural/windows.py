@@ -13,6 +13,9 @@ import numpy as np
 from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Bools, Ints, offsets, row_of
 
+#: Once a batch has this share of its budget, it takes no window that is this much padding.
+_WORTH_RUNNING, _MOST_PADDING = 1 / 4, 1 / 16
+
 
 class Windows(NamedTuple):
     """Each reads the positions from `lo` up to `hi`, and scores those from `scored` on."""
@@ -52,7 +55,9 @@ def batches(ids: Strings, start: int, window: int, stride: int, budget: int) -> 
     order, done = np.argsort(-lengths, kind="stable"), 0  # the longest first, to fail early
     while done < len(order):
         longest = int(lengths[order[done]])
-        chosen = order[done : done + max(1, budget // longest)]
+        fitting = order[done : done + max(1, budget // longest)]
+        alike = np.count_nonzero(lengths[fitting] > (1 - _MOST_PADDING) * longest)
+        chosen = fitting[: max(int(alike), int(_WORTH_RUNNING * len(fitting)))]
         lo, scored, hi = (column[chosen, None] for column in windows)
         positions = lo + np.arange(longest)
         is_scored = (scored <= positions) & (positions < hi)

@@ -11,7 +11,7 @@ import numpy as np
 
 from seqdiv.models import beliefs
 from seqdiv.models.beliefs import Beliefs
-from seqdiv.models.machine import events_of
+from seqdiv.models.machine import UNKNOWN, events_of
 from seqdiv.models.prediction import Predictor
 from seqdiv.models.protocols import Model
 from seqdiv.models.strings import Strings, blocks, positions
@@ -50,7 +50,8 @@ class Reader:
         self, strings: Strings, start: Beliefs | None, skip: int
     ) -> tuple[Beliefs | None, _Predict]:
         """Any beliefs, and what gives a run of their predictions. Only a machine can skip some."""
-        strings, predictor = strings.renamed(self.events), self.predictor
+        # An UNKNOWN in P's strings, as an index, takes the last of these.
+        strings, predictor = strings.renamed(np.append(self.events, UNKNOWN)), self.predictor
         if self.hidden is None or predictor is None:
             log_probs = self.model.predictions(strings, self.events)
             return None, lambda lo, hi: log_probs[lo:hi]

@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= build/lowest
+TORCH ?= torch
 
-.PHONY: demo test lint peers lowest benchmark clean
+.PHONY: demo test lint peers neural lowest benchmark clean
 
 demo: $(VENV)/.demo
 	$(BIN)/seqdiv kl examples/target.pcfg examples/learned.pcfg
@@ -20,6 +21,9 @@ lint: $(VENV)/.lint
 
 peers: $(VENV)/.peers
 
+# TORCH may name a build of PyTorch, since the default one for Linux takes several gigabytes.
+neural: $(VENV)/.torch $(VENV)/.neural
+
 # The tests with every direct dependency at its lower bound. Use the oldest Python that is supported.
 lowest: | $(BIN)/python
 	$(BIN)/pip install --quiet uv
@@ -27,7 +31,7 @@ lowest: | $(BIN)/python
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct -e ".[test,dask,examples]"
 	$(LOWEST)/bin/pytest -n 2 --dist loadfile
 
-benchmark: $(VENV)/.test $(VENV)/.peers
+benchmark: $(VENV)/.test $(VENV)/.peers neural
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:
@@ -39,6 +43,10 @@ $(BIN)/python:
 
 $(VENV)/.demo: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.torch: | $(BIN)/python
+	$(BIN)/pip install --quiet "$(TORCH)"
 	touch $@
 
 $(VENV)/.%: pyproject.toml | $(BIN)/python

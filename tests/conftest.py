@@ -35,6 +35,19 @@ def examples():
     return ROOT / "examples"
 
 
+@pytest.fixture(scope="session")
+def hub():
+    """Skips unless the neural extra is installed and the pretrained models can be had."""
+    pytest.importorskip("torch"), pytest.importorskip("transformers")
+    from huggingface_hub import hf_hub_download
+
+    for name in "openai-community/gpt2", "distilbert/distilgpt2":
+        try:
+            hf_hub_download(name, "model.safetensors")
+        except OSError:
+            pytest.skip("the Hugging Face Hub is out of reach")
+
+
 @pytest.fixture
 def write(tmp_path):
     def write(name, content):

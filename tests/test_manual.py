@@ -23,6 +23,12 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture(autouse=True)
+def pretrained(request):
+    if request.node.name.endswith("[neural.md]"):
+        request.getfixturevalue("hub")
+
+
 def blocks(page, language):
     return re.findall(
         rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL

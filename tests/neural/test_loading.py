@@ -83,7 +83,7 @@ def write_gguf(module, path, kind):
     return held
 
 
-def test_a_gguf_file_has_its_quantised_weights(tmp_path):
+def test_a_gguf_file_has_its_quantised_weights(tmp_path, capsys):
     def original():
         return network("llama", 0, hidden_size=32)
 
@@ -97,6 +97,7 @@ def test_a_gguf_file_has_its_quantised_weights(tmp_path):
         assert "the arithmetic is PyTorch's, not llama.cpp's" in str(result)
         losses.append(result.value)
     assert (np.diff(losses) > 1e-5).all()
+    assert capsys.readouterr().err == ""
 
 
 def test_nothing_else_imports_pytorch(examples):

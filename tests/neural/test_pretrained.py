@@ -12,13 +12,8 @@ P, Q = "hf:openai-community/gpt2", "hf:distilbert/distilgpt2"
 
 
 @pytest.fixture(scope="module")
-def models():
-    try:
-        return seqdiv.load(P), seqdiv.load(Q)
-    except seqdiv.SeqdivError as error:
-        if "cannot get it from the Hugging Face Hub" in str(error):
-            pytest.skip("the Hub is out of reach")
-        raise
+def models(hub):
+    return seqdiv.load(P), seqdiv.load(Q)
 
 
 def test_a_text_with_a_written_end_mark(models):

@@ -3,11 +3,12 @@
 A model's own code is never run. PyTorch is imported only once there is such a model to load.
 """
 
+import io
 import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -88,8 +89,9 @@ def read(name: str, device: str | None, dtype: str | None) -> NeuralModel:
                 f'neural models need {missing[0]}; install it with pip install "seqdiv[neural]", '
                 'or with pip install ".[neural]" in a clone'
             )
+        wanted = _device(device), _dtype(dtype)
         with _one_at_a_time, _quietly():
-            module, tokenizer, doubts = _loaded(place, name, _device(device), _dtype(dtype))
+            module, tokenizer, doubts = _loaded(place, name, *wanted)
             model = from_objects(module, tokenizer, name, [_FROM_GGUF] * bool(place.gguf_file))
     for doubt in doubts:
         warn(f"{name}: {doubt}")
@@ -248,7 +250,6 @@ def _quietly() -> Iterator[None]:
     with ExitStack() as stack:
         stack.callback(logging.set_verbosity, logging.get_verbosity())
         logging.set_verbosity(logging.CRITICAL)
-        if logging.is_progress_bar_enabled() and not (sys.stderr and sys.stderr.isatty()):
-            stack.callback(logging.enable_progress_bar)
-            logging.disable_progress_bar()
+        if not (sys.stderr and sys.stderr.isatty()):  # the bar for GGUF heeds no setting
+            stack.enter_context(redirect_stderr(io.StringIO()))
         yield

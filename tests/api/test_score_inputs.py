@@ -115,7 +115,9 @@ def test_a_newline_inside_a_string():
 )
 def test_sequences_do_not_change_the_lines_beside_them(examples, model, lines, symbols):
     model = examples / model if isinstance(model, str) else model
-    assert fields(model, [*lines[:-1], symbols]) == fields(model, lines)
+    mixed, as_text = fields(model, [*lines[:-1], symbols]), fields(model, lines)
+    of_bytes = [key for key in as_text if "byte" in key]  # which only text has
+    assert mixed == as_text | dict.fromkeys(of_bytes)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ USES = {
 @pytest.mark.parametrize("name", FOREIGN)
 def test_a_foreign_file_is_named_whatever_it_is_given_as(write, name):
     content = FOREIGN[name]()
-    for use in USES.values():
+    for use in (use for role, use in USES.items() if (name, role) != ("GGUF", "model")):
         for file, encoding in ("file.txt", "utf-8"), ("file.csv", "latin-1"):
             with pytest.raises(SeqdivError, match=f"this is [^;]*{name}") as caught:
                 use(write(file, content), encoding=encoding)

@@ -86,3 +86,11 @@ def test_quantiles_are_numpys(values, share):
     for part in np.array_split(np.array(values), 3):
         histogram.add(part)
     assert histogram.quantile(share) == pytest.approx(np.quantile(values, share), rel=BIN_WIDTH)
+
+
+def test_the_likeliest_symbol_of_q_may_be_one_that_p_lacks():
+    p = seqdiv.parse("S -> 'a' S [0.6] | [0.4]")
+    q = seqdiv.parse("S -> 'c' S [0.7] | 'a' S [0.2] | [0.1]")
+    result = seqdiv.kl(p, q, corpus=["a", "a a"], explain=True, base="e")
+    check(result, p, q, [["a"], ["a", "a"]])
+    assert {(at.p_top, at.q_top) for at in result.explanation} == {("a", "c")}

@@ -153,14 +153,16 @@ def _of_symbols(models: list[Model], output: _Output, job: Job) -> list[CorpusDi
         check_alike(models[0], q)
     (p, p_lost), *restricted = on_vocabulary(models, job.options.vocabulary)
     qs = [smoothed_for(p, q, job.options.smooth) for q, _ in restricted]
-    readers, alphabet = [Reader(model, p) for model in (p, *qs)], Alphabet.of([p])
+    # A symbol that P lacks adds nothing to the divergence, but may be Q's likeliest.
+    symbols = tuple(dict.fromkeys(chain.from_iterable(model.symbols for model in (p, *qs))))
+    readers, alphabet = [Reader(model, symbols) for model in (p, *qs)], Alphabet.of([p])
     with corpora.reading(job.corpus, alphabet, job.tokens, job.encoding) as read:
         if read.has_counts:
             raise SeqdivError("KL along a corpus takes no counts; list each string as it occurs")
         strings = _Strings(p, Parser(alphabet, read.tokens, read.spacing))
         tasks = strings.tasks(read.chunks)
         head = list(islice(tasks, 2))
-        reading = Reading(p.symbols, _spelled, sum(len(task[0]) for task in head) == 1, None)
+        reading = Reading(symbols, _spelled, sum(len(task[0]) for task in head) == 1, None)
         stretches = map_chunks(_task, readers, chain(head, tasks), workers_for(models, job.workers))
         found = output.of(strings.counting(stretches), reading)
         read.check_size(found[0].samples or 0)

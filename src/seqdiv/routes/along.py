@@ -47,7 +47,7 @@ class Stretch(NamedTuple):
 
 
 class Reading(NamedTuple):
-    symbols: Sequence[str]  # P's
+    symbols: Sequence[str]  # P's, and then any that only a Q has
     spell: Callable[[Sequence[str]], str]
     is_one: bool  # whether the corpus is one document
     block: int | None  # the positions of a window, if the models read in windows

@@ -1,7 +1,7 @@
 """Q against P at each position of some strings, for models of words or characters.
 
-Each Q reads the events that P reads, and is asked about P's events alone. What it gives to any
-others is lost to it, as in the divergence between strings.
+Each Q reads the events that P reads. What it gives to events that P lacks is lost to it, as in the
+divergence between strings.
 """
 
 from collections.abc import Sequence

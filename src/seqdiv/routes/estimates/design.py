@@ -101,7 +101,7 @@ class Design:
 
     @cached_property
     def _readers(self) -> tuple[Reader, ...]:
-        return tuple(Reader(model, self.models[0]) for model in self.models)
+        return tuple(Reader(model, self.models[0].symbols) for model in self.models)
 
     @cached_property
     def _worst_cost(self) -> float:

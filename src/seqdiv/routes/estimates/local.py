@@ -34,11 +34,11 @@ _Predict = Callable[[int, int], Floats]
 
 
 class Reader:
-    """How one model follows P's strings, and predicts P's events."""
+    """How one model follows P's strings, and predicts the stop and `symbols`, P's first."""
 
-    def __init__(self, model: Model, p: Model) -> None:
+    def __init__(self, model: Model, symbols: Sequence[str]) -> None:
         self.model, self.hidden = model, model.hidden
-        self.events = events_of(p.symbols, model.symbols)
+        self.events = events_of(symbols, model.symbols)
         self.predictor = None if self.hidden is None else Predictor(self.hidden, self.events)
         #: The numbers that are kept for a prefix: its predictions, or else its belief.
         self.width = len(self.events)

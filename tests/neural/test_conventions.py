@@ -230,3 +230,22 @@ def test_a_text_tokenised_in_pieces_has_the_tokens_of_the_whole(text):
         patch.setattr(tokens, "PIECE", 64), patch.setattr(tokens, "OVERLAP", 24)
         found = tokens.Tokenizer(TOKENIZER, START).encoded(text)
     assert found.ids.tolist() == ids_of(TOKENIZER, text)
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_a_dynamically_quantised_network_reads_each_document_alone():
+    quantization, p = pytest.importorskip("torch.ao.quantization"), network("llama", 0)
+    layers = {
+        torch.nn.Linear: quantization.default_dynamic_qconfig,
+        torch.nn.Embedding: quantization.float_qparams_weight_only_qconfig,
+    }
+    q, texts = quantization.quantize_dynamic(p, layers), [LONG[k : k + 30] for k in range(20)]
+
+    def whole(module, text):
+        inputs = torch.tensor([[START, *ids_of(TOKENIZER, text)[:-1]]])
+        return module(inputs).logits[0].detach().double().log_softmax(-1).numpy()
+
+    expected = np.concatenate([plain.divergences(whole(p, text), whole(q, text)) for text in texts])
+    result = kl(p, q, texts)
+    assert result.value == pytest.approx(expected.mean(), rel=1e-4)
+    assert "each window ran alone" in str(result)

@@ -23,6 +23,8 @@ _PACKAGES = "torch", "transformers", "accelerate", "psutil"
 _GGUF_MAGIC = b"GGUF"
 #: What architectures call the most tokens that they read.
 _CONTEXT_NAMES = "max_position_embeddings", "max_seq_len", "max_target_positions"
+#: Where the layers of `quantize_dynamic` come from.
+_DYNAMIC = "torch.ao.nn.quantized.dynamic"
 _FROM_GGUF = "its weights are restored from GGUF, but the arithmetic is PyTorch's, not llama.cpp's"
 #: Loading changes global settings of PyTorch and transformers while it lasts.
 _one_at_a_time = threading.Lock()
@@ -112,7 +114,8 @@ def from_objects(
             )
         config = module.config.get_text_config()
         tokens = Tokenizer(tokenizer, _start(tokenizer, config))
-        inputs = module.get_input_embeddings().weight.shape[0]
+        embeddings = module.get_input_embeddings()  # whose weight is a method, once quantised
+        inputs = getattr(embeddings, "num_embeddings", None) or embeddings.weight.shape[0]
         usable = sorted(id for id in tokens.ordinary if id < inputs)
         if len(usable) < 2 or tokens.start >= inputs or tokens.start not in tokens.tokens:
             raise SeqdivError(
@@ -124,6 +127,9 @@ def from_objects(
     window, notes = min(context or DEFAULT_WINDOW, DEFAULT_WINDOW), list(notes or ())
     if network.dtype.endswith("16"):
         notes.append(f"it runs in {network.dtype}, whose rounding is part of every figure")
+    mixes_rows = any(type(part).__module__.startswith(_DYNAMIC) for part in module.modules())
+    if mixes_rows:
+        notes.append("it rounds activations to their range in a batch, so each window ran alone")
     return NeuralModel(
         name=name,
         network=network,
@@ -132,6 +138,7 @@ def from_objects(
         window=window,
         stride=window,
         notes=tuple(notes),
+        mixes_rows=mixes_rows,
     )
 
 

@@ -41,6 +41,8 @@ class NeuralModel(Model):
     window: int
     stride: int
     notes: tuple[str, ...] = ()
+    #: Whether the windows of a batch would change each other's predictions.
+    mixes_rows: bool = False
 
     is_process = True
     is_portable = False
@@ -151,7 +153,7 @@ class NeuralModel(Model):
     def _batches(self, ids: Strings, others: Sequence["NeuralModel"] = ()) -> Iterator[Batch]:
         from seqdiv.models.neural.passes import budget_of
 
-        budget = min(budget_of(model.network).tokens for model in (self, *others))
+        budget = min(1 if m.mixes_rows else budget_of(m.network).tokens for m in (self, *others))
         return batches(ids, self.tokenizer.start, self.window, self.stride, budget)
 
     def log_probs(self, strings: Strings) -> Floats:

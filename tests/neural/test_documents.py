@@ -161,3 +161,14 @@ def test_p_runs_once_for_several_qs(p, q):
     best, worse = sorted(ranking.models, key=lambda model: model.rank)
     assert worse.difference == pytest.approx(worse.value - best.value)
     assert worse.difference > 0
+
+
+@pytest.mark.parametrize("text", ["The cat", "the  cat", "the\ncat", "the cat " * 9 + "CAT"])
+def test_a_tokenizer_that_changes_any_document_is_unfair(p, text):
+    folding, normalizers = tokenizer(), plain.tokenizers.normalizers
+    spaces = normalizers.Replace(plain.tokenizers.Regex(r"\s+"), " ")
+    folding.backend_tokenizer.normalizer = normalizers.Sequence([normalizers.Lowercase(), spaces])
+    model = p.network.module, folding
+    assert not seqdiv.score(model, ["a cat", "the end"]).notes
+    with pytest.warns(seqdiv.SeqdivWarning, match=r"2 documents \(the first on line 2\).*unfair"):
+        seqdiv.score(model, ["a cat", text, "the end", text])

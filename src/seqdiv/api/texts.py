@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from seqdiv.api.neural import Text, is_neural, on_threads
-from seqdiv.errors import SeqdivError, counted, excerpt, warn
+from seqdiv.errors import SeqdivError, counted, warn
 from seqdiv.io import documents
 from seqdiv.io.alphabet import SEPARATORS, Alphabet
 from seqdiv.io.corpus import CorpusLike
@@ -30,8 +30,8 @@ from seqdiv.runtime import progress
 from seqdiv.runtime.arrays import Floats, Ints, row_of, sum_by
 from seqdiv.runtime.parallel import Workers
 
-#: So much of the first document of each group is spelled back, to see that no text is lost.
-_SPELLED_CHARACTERS = 1000
+#: So much of each document is spelled back, to see that no text is lost.
+_SPELLED_CHARACTERS = 1 << 16
 
 
 class _Parts(NamedTuple):
@@ -57,21 +57,26 @@ class _Reader(Protocol):
 class _ByTokens:
     model: NeuralModel
     unknown: int = 0
-    changed: str | None = None  # the start of a text that its tokens do not spell
+    changed: int = 0  # documents that their tokens do not spell
+    first_changed: int = 0  # the line of the first of those
 
     def parts(self, group: list[Document], advance: progress.Advance) -> _Parts:
         encoded = [self.model.encoded(document.text) for document in group]
         ids = Strings.of([each.ids for each in encoded])
         self.unknown += int(np.isin(ids.events, self.model.tokenizer.control).sum())
-        self._spell(group[0].text[:_SPELLED_CHARACTERS])
+        for (line, text), each in zip(group, encoded, strict=True):
+            if not self._spells(each.ids, text):
+                self.changed, self.first_changed = self.changed + 1, self.first_changed or line
         places = np.concatenate([each.places for each in encoded])
         log_probs = self.model.token_log_probs(ids, advance)
         return _Parts(row_of(ids.first), places, np.ones(len(places), np.int32), log_probs)
 
-    def _spell(self, text: str) -> None:
-        spelled = self.model.tokenizer.decoded(self.model.encoded(text).ids)
-        if "".join(spelled.split()) != "".join(text.split()):
-            self.changed = self.changed or text
+    def _spells(self, ids: Ints, text: str) -> bool:
+        """But for spaces at its ends, since a tokenizer may put one before the first word."""
+        if len(text) > _SPELLED_CHARACTERS:
+            text = text[:_SPELLED_CHARACTERS]
+            ids = self.model.encoded(text).ids
+        return self.model.tokenizer.decoded(ids).strip() == text.strip()
 
     def completed(self, score: ModelScore) -> ModelScore:
         return replace(score, conventions=conventions_of(self.model), unknown_words=self.unknown)
@@ -80,7 +85,8 @@ class _ByTokens:
         if self.unknown:
             return [_unfair(name, f"does not spell {counted(self.unknown, 'unknown word')}")]
         if self.changed:
-            return [_unfair(name, f"has a tokenizer that changes {excerpt(self.changed, 30)}")]
+            which = f"{counted(self.changed, 'document')} (the first on line {self.first_changed})"
+            return [_unfair(name, f"has a tokenizer that changes {which}")]
         return []
 
 

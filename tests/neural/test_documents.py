@@ -49,6 +49,7 @@ FILES = {
     "UTF-16": ("c.txt", "\n".join(TEXTS).encode("utf-16"), {"encoding": "utf-16"}),
     "JSON by its name": ("c.JSONL", records("text"), {}),
     "JSON by option": ("c.txt", records("text") + "\n", {"documents": "jsonl"}),
+    "JSON with NaN": ("c.jsonl", records("text").replace('"id": 1', '"id": NaN'), {}),
     "JSON with a field": ("c.txt", records("body"), {"field": "body"}),
 }
 
@@ -172,3 +173,26 @@ def test_a_tokenizer_that_changes_any_document_is_unfair(p, text):
     assert not seqdiv.score(model, ["a cat", "the end"]).notes
     with pytest.warns(seqdiv.SeqdivWarning, match=r"2 documents \(the first on line 2\).*unfair"):
         seqdiv.score(model, ["a cat", text, "the end", text])
+
+
+@pytest.mark.parametrize("options", [{"field": "text"}, {"documents": "jsonl"}])
+def test_records_may_be_parsed_or_not(p, options):
+    lines = records("text").splitlines(keepends=True)
+    for corpus in lines, map(json.loads, lines):
+        assert seqdiv.score(p, corpus, **options).bytes == len("".join(TEXTS).encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("c.txt", "\n" + records("text")),
+        ("c.txt", json.dumps(TEXTS)),
+        ("c.json", json.dumps([{"text": text} for text in TEXTS], indent=1)),
+        ("c.csv", "id,text\n1,the cat\n"),
+    ],
+)
+def test_records_that_are_read_as_text_get_a_warning(p, write, name, content):
+    with pytest.warns(seqdiv.SeqdivWarning, match="as plain text, markup included"):
+        seqdiv.score(p, write(name, content))
+    assert not seqdiv.score(p, write(name, content), documents="lines").notes
+    assert not seqdiv.score(p, write("c.txt", "[1]\nthe cat")).notes

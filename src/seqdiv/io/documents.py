@@ -1,5 +1,6 @@
 """A corpus as documents of plain text: its lines, the whole of it, or a field of JSON lines."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from seqdiv import limits
-from seqdiv.errors import SeqdivError, blaming, counted, excerpt, shown
+from seqdiv.errors import SeqdivError, blaming, excerpt, shown
 from seqdiv.io.corpus import CorpusLike, check_iterable, check_not_binary, file_blocks
 from seqdiv.io.counts import has_counts
 from seqdiv.io.source import Block, opened, suffix_of
@@ -17,6 +18,7 @@ from seqdiv.io.source import Block, opened, suffix_of
 KINDS = "lines", "whole", "jsonl"
 JSON_SUFFIXES = ".jsonl", ".ndjson"
 _FIELD = "text"
+_RECORD_KINDS = {".json": "JSON", ".csv": "a table", ".tsv": "a table"}
 #: Documents are read until they have this many characters, and sorted by length within those.
 _GROUP_CHARACTERS = 1 << 17
 
@@ -29,13 +31,13 @@ class Document(NamedTuple):
 class Documents:
     """A stream of groups of documents. Blank ones are counted and left out."""
 
-    def __init__(self, stream: Iterator[Document], kind: str, notes: list[str]) -> None:
-        self.kind, self.notes, self.blank = kind, notes, 0
+    def __init__(self, stream: Iterator[Document], kind: str) -> None:
+        self.kind, self.notes, self.blank = kind, list[str](), 0
         filled = self._filled(stream)
         head = list(islice(filled, 2))
         if not head:
             raise SeqdivError("the corpus is empty; give at least one document")
-        self.is_one, self._stream = len(head) == 1, chain(head, filled)
+        self.first, self.is_one, self._stream = head[0], len(head) == 1, chain(head, filled)
 
     def groups(self) -> Iterator[list[Document]]:
         group, size = [], 0
@@ -89,30 +91,33 @@ def _of_blocks(
     blocks: Iterator[Block], name: str, kind: str | None, field: str | None
 ) -> Documents:
     if kind == "whole":
-        return Documents(_joined(block.text for block in blocks), kind, [])
+        return Documents(_joined(block.text for block in blocks), kind)
     lines = (
         Document(*numbered)
         for block in blocks
         for numbered in enumerate(block.text.removesuffix("\n").split("\n"), block.line)
     )
     if kind == "jsonl" or (kind is None and (field or suffix_of(name) in JSON_SUFFIXES)):
-        return Documents((_of_json(line, field) for line in lines), "jsonl", [])
-    first = list(islice(lines, 1))
-    notes = _doubt_of_json(first[0].text) if first and kind is None else []
-    return Documents(chain(first, lines), "lines", notes)
+        return Documents((_of_json(*line, field) for line in lines), "jsonl")
+    documents = Documents(lines, "lines")
+    if kind is None:
+        documents.notes += _doubts(suffix_of(name), documents.first.text)
+    return documents
 
 
 def _of_items(items: Any, kind: str | None, field: str | None) -> Documents:
-    """Each is a document as it stands, unless a kind says that they are the lines of a file."""
+    """Each is a document as it stands, unless an option says that they are the lines of a file."""
     if has_counts(items):
         raise SeqdivError("documents of text have no counts; give a list of them")
     check_iterable(items)
-    texts = (Document(n, _text_of(item, field, n)) for n, item in enumerate(items, 1))
+    if kind == "jsonl" or field:
+        return Documents((_of_json(*item, field) for item in enumerate(items, 1)), "jsonl")
+    texts = (Document(n, _text_of(item, None, n)) for n, item in enumerate(items, 1))
     if kind is None:
-        return Documents(texts, "items", [])
+        return Documents(texts, "items")
     lines = (Document(n, text.removesuffix("\n").removesuffix("\r")) for n, text in texts)
     if kind == "whole":
-        return Documents(_joined("\n" * (n > 1) + text for n, text in lines), kind, [])
+        return Documents(_joined("\n" * (n > 1) + text for n, text in lines), kind)
     return _of_blocks(map(Block._make, lines), "", kind, field)
 
 
@@ -125,16 +130,18 @@ def _joined(parts: Iterable[str]) -> Iterator[Document]:
     yield Document(1, "".join(kept))
 
 
-def _of_json(line: Document, field: str | None) -> Document:
-    if not line.text.strip():
-        return line
-    try:
-        record = msgspec.json.decode(line.text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise SeqdivError(
-            f"this line is not JSON ({error}); correct it, or give --documents lines", line.line
-        ) from None
-    return Document(line.line, _text_of(record, field, line.line))
+def _of_json(line: int, record: object, field: str | None) -> Document:
+    """From a record, or from its JSON. Python writes NaN in that, and only its parser reads it."""
+    if isinstance(record, str) and record.strip():
+        try:
+            record = json.loads(record)
+        except (ValueError, RecursionError) as error:
+            raise SeqdivError(
+                f"this line is not JSON ({getattr(error, 'msg', error)}); write one whole record "
+                "on each line, or give --documents lines and no --field",
+                line,
+            ) from None
+    return Document(line, _text_of(record, field, line))
 
 
 def _text_of(record: object, field: str | None, line: int) -> str:
@@ -157,14 +164,18 @@ def _text_of(record: object, field: str | None, line: int) -> str:
     return record
 
 
-def _doubt_of_json(line: str) -> list[str]:
+def _doubts(suffix: str, first: str) -> list[str]:
+    """Of lines that are read as text, but may be records."""
+    kind = _RECORD_KINDS.get(suffix)
     with suppress(msgspec.DecodeError, RecursionError):
-        if fields := msgspec.json.decode(line, type=dict):
-            return [
-                f"scored JSON with {counted(len(fields), 'field')} as text; give --documents jsonl "
-                "for the text in it, or --documents lines if this is meant"
-            ]
-    return []
+        if msgspec.json.decode(first, type=dict | list[dict[str, Any] | str]):
+            kind = "JSON"
+    if kind is None:
+        return []
+    return [
+        f"read {kind} as plain text, markup included; write one record of JSON on each line and "
+        "give --documents jsonl, or give --documents lines if this is meant"
+    ]
 
 
 def line_of(text: Callable[[Sequence[str]], str], as_json: bool) -> Callable[[Sequence[str]], str]:

@@ -21,6 +21,8 @@ def models(tmp_path_factory, examples):
     at = tmp_path_factory.mktemp("models")
     shutil.copytree(examples, at, dirs_exist_ok=True)
     (at / "empty").mkdir()
+    (at / "adapter").mkdir()
+    (at / "adapter/adapter_config.json").write_text("{}")
     saved(network("llama", 0), tokenizer(), at / "p")
     saved(network("gpt2", 1), tokenizer(), at / "q")
     saved(network("gpt2", 1), None, at / "bare")
@@ -59,6 +61,7 @@ SCORE, KL = "score p --corpus c.txt", "kl p q --corpus c.txt"
 #: The remedy, the command that fails, and the one that follows it.
 COMMANDS = [
     ("the folder that transformers' save_pretrained wrote", "info empty", "info p"),
+    ("merge it into its model", "info adapter", "info p"),
     ("save the two in one folder", "info bare", "info q"),
     ("set its tokenizer's bos_token", "info startless", "info q"),
     ("lack the weights lm_head", "info headless", "info p"),
@@ -79,6 +82,7 @@ COMMANDS = [
     ("give a shorter prefix", f"next p {'x' * 64}", f"next p {'x' * 63}"),
     ("up to the --window", f"{KL} --window 4 --stride 5", f"{KL} --window 4 --stride 4"),
     ("leave it out", f"{KL} --length 2", KL),
+    ("leave it out", f"{SCORE} --tokens chars", SCORE),
     ("leave them out", f"{KL} --smooth 0.1", KL),
     ("leave them out", "kl p q --length 2 --vocabulary shared", "kl p q --length 2"),
     ("leave it out", "kl p q --length 2 --window 4", "kl p q --length 2"),
@@ -161,3 +165,14 @@ def test_json_that_is_scored_as_text(models, tmp_path):
         as_text = seqdiv.score("p", path)
     assert seqdiv.score("p", path, documents="lines").bytes == as_text.bytes
     assert seqdiv.score("p", path, documents="jsonl", field="body").bytes == len("the catan end")
+
+
+def test_a_network_without_its_output_layer_or_its_weights():
+    for module in network("llama", 0).model, network("llama", 0).to("meta"):
+        with pytest.raises(seqdiv.SeqdivError, match="as AutoModelForCausalLM loads it"):
+            seqdiv.info((module, tokenizer()))
+
+
+def test_a_length_that_is_no_whole_number():
+    with pytest.raises(seqdiv.SeqdivError, match="give a whole number"):
+        seqdiv.entropy("p", length=2.0)

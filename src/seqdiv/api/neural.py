@@ -63,6 +63,8 @@ def for_generations(model: NeuralModel, length: int | None) -> NeuralModel:
             "measure its first N tokens, or give a --corpus to kl or score",
             file=model.name,
         )
+    if not isinstance(length, Integral):
+        raise SeqdivError(f"{length!r} is no --length; give a whole number")
     model.check_fits(length, "a --length", "give a shorter one")
     return model.windowed(length, None)
 

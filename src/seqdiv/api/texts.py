@@ -156,6 +156,8 @@ class Job(NamedTuple):
 
 
 def score_text(job: Job, corpus: CorpusLike, encoding: str, write: WriteRows | None) -> CorpusScore:
+    if job.tokens and all(map(is_neural, job.models)):
+        raise SeqdivError("--tokens does not apply to neural models; leave it out")
     readers = [_reader(model, job) for model in job.models]
     with (
         documents.reading(corpus, job.text.documents, job.text.field, encoding) as read,

@@ -43,12 +43,17 @@ class _Place(NamedTuple):
         if path.is_file():
             return cls(os.fspath(path.parent.absolute()), path.name)
         if path.is_dir():
-            if not (path / "config.json").is_file():
+            if (path / "config.json").is_file():
+                return cls(os.fspath(path.absolute()))
+            if (path / "adapter_config.json").is_file():
                 raise SeqdivError(
-                    "this folder has no config.json; give a model's file, or the folder that "
-                    "transformers' save_pretrained wrote"
+                    "this folder holds only an adapter; merge it into its model and save that, "
+                    "or load it in Python and give the pair (model, tokenizer)"
                 )
-            return cls(os.fspath(path.absolute()))
+            raise SeqdivError(
+                "this folder has no config.json; give a model's file, or the folder that "
+                "transformers' save_pretrained wrote"
+            )
         repository, _, revision = name.removeprefix(HUB).partition("@")
         parts = repository.split("/", 2)
         if len(parts) == 3 and repository.lower().endswith(".gguf"):
@@ -121,7 +126,15 @@ def from_objects(
             raise SeqdivError(
                 "its tokenizer is missing, or is not the network's; save the two in one folder"
             )
-        network = Network.of(module, name, [usable[len(usable) // 2], usable[0]])
+        try:
+            network = Network.of(module, name, [usable[len(usable) // 2], usable[0]])
+        except SeqdivError:
+            raise
+        except Exception as error:  # it may be any object, and fail in any way
+            raise SeqdivError(
+                f"it gives no logits for each token ({_first_line(error)}); give a network with "
+                "its weights and its output layer, as AutoModelForCausalLM loads it"
+            ) from error
     limits = (getattr(config, key, None) for key in _CONTEXT_NAMES)
     context = next((limit for limit in limits if limit and limit > 0), None)
     window, notes = min(context or DEFAULT_WINDOW, DEFAULT_WINDOW), list(notes or ())
@@ -233,7 +246,7 @@ def _explaining(name: str) -> Iterator[None]:
     except SeqdivError:
         raise
     except Exception as error:  # each library and each file format has its own
-        cause = excerpt(str(error).strip().partition("\n")[0], 200)
+        cause = _first_line(error)
         if "trust_remote_code" in str(error):
             raise SeqdivError(
                 "this model needs code of its own, which seqdiv never runs; if you trust it, load "
@@ -247,6 +260,10 @@ def _explaining(name: str) -> Iterator[None]:
         raise SeqdivError(
             f"transformers cannot load it ({cause}); get its files again, or a newer transformers"
         ) from None
+
+
+def _first_line(error: Exception) -> str:
+    return excerpt(str(error).strip().partition("\n")[0], 200)
 
 
 @contextmanager

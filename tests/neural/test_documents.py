@@ -196,3 +196,9 @@ def test_records_that_are_read_as_text_get_a_warning(p, write, name, content):
         seqdiv.score(p, write(name, content))
     assert not seqdiv.score(p, write(name, content), documents="lines").notes
     assert not seqdiv.score(p, write("c.txt", "[1]\nthe cat")).notes
+
+
+def test_networks_of_one_name_are_numbered():
+    pairs = [(network("llama", seed), TOKENIZER) for seed in (0, 1)]
+    names = [model.name for model in seqdiv.score(pairs, TEXTS).models]
+    assert names == ["LlamaForCausalLM 1", "LlamaForCausalLM 2"]

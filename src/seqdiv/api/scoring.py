@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdiv.api import texts
+from seqdiv.api.comparing import names_of
 from seqdiv.api.inputs import ModelLike, check_alike, string_model, workers_for
 from seqdiv.api.neural import Text
 from seqdiv.errors import SeqdivError, counted, excerpt, warn
@@ -64,13 +65,16 @@ def score(
     check_outputs([each], [corpus, *(models if isinstance(models, list | tuple) else [models])])
     loaded, unit = _loaded(models), unit_of(base)
     names = [model.name or f"model {i}" for i, model in enumerate(loaded, 1)]
+    is_text = any(model.reads_text for model in loaded)
+    if is_text:  # a network and its changed copy have one name
+        names = names_of(loaded)
     text = Text(documents, field, window, stride)
     text.check(loaded)
     job = texts.Job(
         loaded, names, text, "chars" if tokens == "characters" else tokens, unit, workers
     )
     with writing_table(each) if each is not None else nullcontext() as write:
-        scored = texts.score_text if any(model.reads_text for model in loaded) else _score_strings
+        scored = texts.score_text if is_text else _score_strings
         return scored(job, corpus, encoding, write)
 
 

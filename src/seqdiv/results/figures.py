@@ -129,5 +129,8 @@ def _corpus(axes: Axes, result: CorpusScore) -> list[str]:
         xlabel=f"Size of the corpus ({item}s)",
         ylabel=f"Corpus cross entropy ({result.unit} per {item})",
     )
+    sizes = {point.size for model in result.models for point in model.curve}
+    if len(sizes) == 1:  # which Matplotlib may give an axis of no width
+        axes.set_xlim(min(sizes) / 10, max(sizes) * 10)
     axes.set_title("Shaded: 95% intervals", loc="right", fontsize="small")
     return [shown(m.name) + f" (possible {item}s only)" * bool(m.impossible) for m in result.models]

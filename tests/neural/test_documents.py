@@ -144,7 +144,8 @@ def test_the_explanation_has_the_worst_positions(p, q):
             found.append((value, line, k + 1, p.symbols[ids[k]], *tops))
     result = seqdiv.kl(p, q, corpus=TEXTS, base="e", explain=True)
     assert result.same_top == np.mean([p_top == q_top for *_, p_top, q_top in found])
-    for at, (value, *place) in zip(result.explanation, sorted(found)[::-1][:10], strict=True):
+    listed = sorted((row for row in found if row[1] == 1 or row[2] > 1), reverse=True)[:10]
+    for at, (value, *place) in zip(result.explanation, listed, strict=True):
         assert at.value == pytest.approx(value, rel=1e-4)
         assert [at.line, at.position, at.symbol, at.p_top, at.q_top] == place
 

@@ -94,3 +94,11 @@ def test_the_likeliest_symbol_of_q_may_be_one_that_p_lacks():
     result = seqdiv.kl(p, q, corpus=["a", "a a"], explain=True, base="e")
     check(result, p, q, [["a"], ["a", "a"]])
     assert {(at.p_top, at.q_top) for at in result.explanation} == {("a", "c")}
+
+
+def test_the_start_is_explained_once(monkeypatch):
+    monkeypatch.setattr("seqdiv.api.along._NUMBERS_PER_TASK", 20)
+    p = seqdiv.parse("S -> 'a' T [0.9] | [0.1]\nT -> 'a' T [0.5] | [0.5]")
+    q = seqdiv.parse("S -> 'a' S [0.4] | [0.6]")
+    result = seqdiv.kl(p, q, corpus=["a"] * 20, explain=True)
+    assert [at.position for at in result.explanation] == [1] + [2] * 9

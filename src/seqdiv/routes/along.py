@@ -147,12 +147,16 @@ def along(
 def _count(
     tally: _Tally, stretch: Stretch, found: Divergences, reading: Reading, unit: Unit
 ) -> None:
+    # Every document starts from the empty prefix, which is listed only for the first.
+    is_repeat = np.diff(stretch.document, prepend=-1) > 0
+    is_repeat[0] = tally.histogram.count > 0
+    listed = np.where(is_repeat, 0.0, found.kl)
     tally.histogram.add(found.kl)
     tally.same_top += int(np.count_nonzero(found.p_top == found.q_top))
     tally.log_p += float(found.log_p.sum())
     tally.log_q += float(found.log_q.sum())
-    largest = np.argsort(-found.kl, kind="stable")[:WORST_POSITIONS].tolist()
-    tally.worst += (_position(stretch, found, k, reading, unit) for k in largest if found.kl[k] > 0)
+    largest = np.argsort(-listed, kind="stable")[:WORST_POSITIONS].tolist()
+    tally.worst += (_position(stretch, found, k, reading, unit) for k in largest if listed[k] > 0)
     tally.worst = sorted(tally.worst, key=lambda position: -position.value)[:WORST_POSITIONS]
 
 

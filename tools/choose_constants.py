@@ -94,7 +94,7 @@ def native_chinese(tokens):
 
 
 def with_initials(names):
-    """Every few targets have an initial for their first word, as in watch lists but not the data."""
+    """Every few targets have an initial for their first word, as watch lists often have."""
     for k, (source, target) in enumerate(names):
         first, _, rest = target.partition(" ")
         yield source, f"{first[0]}. {rest}" if rest and k % SHORTENED_EVERY == 0 else target

@@ -199,6 +199,8 @@ def test_a_given_name_in_two_tokens_is_found_among_many_of_one_surname():
         ("Jin Hee Park", "박진희", "박희진"),
         ("Mao Zedong", "毛泽东", "毛泽民"),
         ("Ke Qiang Li", "李克強", "李强"),
+        ("Chen Xun Yao", "陈勋尧", "陈尧"),
+        ("Kun Peng Zhao", "赵坤鹏", "赵鹏"),
     ],
 )
 def test_names_without_spaces(query, right, wrong):

@@ -6,6 +6,7 @@ import pytest
 
 import seqdiv
 from seqdiv import SeqdivError, SeqdivWarning, pair
+from seqdiv.names.evidence import TYPICAL
 from tests.oracles.pairs import cipher_pairs
 
 PAIRS = cipher_pairs(np.random.default_rng(0), 600)
@@ -99,7 +100,13 @@ def test_one_shared_token_is_no_match(ready):
 def test_probabilities_follow_bayes_rule(ready):
     candidates, (scale, offset) = ["марк", "марко", "мирко"], ready.calibration
     matches = pair.match(ready, ["marc"], candidates, top=9, prior=0.2, base="e")
-    weights = np.array([0.2 / 3 * math.exp(scale * m.log_odds + offset) for m in matches])
+    alone = (
+        ready.alone(0, ready.source.encode(["marc"])),
+        ready.alone(1, ready.target.encode(["марк"])),
+    )
+    allowance = ready.likeness * (-np.max(alone) - TYPICAL)
+    ratios = np.exp([scale * m.log_odds + offset - allowance for m in matches])
+    weights = 0.2 / 3 * ratios
     absent = 0.8 * (
         1 + weights.sum() / 0.2 * 3 / ready.spellings
     )  # a stranger, or another spelling

@@ -14,6 +14,7 @@ from seqdiv.errors import excerpt, shown, warn
 from seqdiv.formats import ready
 from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
+from seqdiv.models.pair_hmm.parts import UNSEEN
 from seqdiv.names import tokens
 from seqdiv.names.given import as_pair_model
 from seqdiv.names.scripts import LATIN, script_of
@@ -74,9 +75,14 @@ def other_way(model: PairHMM) -> PairHMM:
 
 
 def strange_share(model: PairHMM, side: int, text: str) -> float:
-    """The share of a normal text that the model's source (0) or target (1) seldom or never saw."""
+    """The share of a normal text that the model's source (0) or target (1) seldom or never saw.
+
+    A rare character is not strange if the model has its syllable.
+    """
     codes = (model.source, model.target)[side].encode([text]).events
-    return float(model.backgrounds[side].strange[codes].mean()) if text else 0.0
+    has_syllable = np.fromiter(map(model.memory.syllables[side].__contains__, text), bool)
+    is_strange = model.backgrounds[side].strange[codes] & ~(has_syllable & (codes != UNSEEN))
+    return float(is_strange.mean()) if text else 0.0
 
 
 def warn_if_strange(share: float, what: str, advice: str) -> None:

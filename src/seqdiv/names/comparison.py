@@ -15,11 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.models.pair_hmm.model import PairHMM
-from seqdiv.models.pair_hmm.parts import UNKNOWN
+from seqdiv.models.pair_hmm.parts import UNKNOWN, UNSEEN
 from seqdiv.models.strings import Strings
 from seqdiv.names import lattice, lists
 from seqdiv.names.arrays import subset
 from seqdiv.names.lists import DIGITS, Names, Vocabulary
+from seqdiv.names.syllables import MOST_SYLLABLES
 from seqdiv.names.tokens import is_initial, number_of
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 
@@ -91,16 +92,13 @@ class Comparison:
         ours, our_texts = lists.read(sources, against=targets)
         theirs, their_texts = lists.read(targets, against=sources)
         source, target = Vocabulary.of(our_texts, model, 0), Vocabulary.of(their_texts, model, 1)
-        initials = np.full(model.classic.emissions.shape, math.log(UNMET_INITIAL))
-        initials.flat[model.initials.keys] = model.initials.extra
         pairs = _known_pairs(model, our_texts, their_texts, target.is_number)
         i, j, is_equal = np.array(list(pairs), np.int64).reshape(-1, 3).T
         information = -np.maximum(source.alone[i], target.alone[j])
         odds = np.where(is_equal, np.maximum(information, _EQUAL), information - REMEMBERED_DOUBT)
         sides = Side(ours, source), Side(theirs, target)
-        return cls(
-            model, sides, lattice.Weights.of(model.edits), initials, TokenOdds.of(i, j, odds)
-        )
+        weights = lattice.Weights.of(model.edits)
+        return cls(model, sides, weights, _initials(model), TokenOdds.of(i, j, odds))
 
     @property
     def pairs_per_batch(self) -> int:
@@ -118,7 +116,8 @@ class Comparison:
     ) -> tuple[Floats, Floats]:
         """The log-odds and information of strings[which], of one side, with the other's tokens.
 
-        Only a pair whose letters come near its `bar` is looked up in the model's memory.
+        A pair is looked up in the model's memory only if its letters come near its `bar`, or if it
+        may be a few characters and their syllables, which letters know badly for a rare one.
         """
         other = self.sides[1 - side].tokens
         sources, targets = (other.codes, strings) if side else (strings, other.codes)
@@ -126,13 +125,15 @@ class Comparison:
         together = lattice.log_probs(self.weights, sources, targets, pairs=(i, j))
         ours, theirs = self.model.alone(side, strings)[which], other.alone[tokens]
         odds, information = together - ours - theirs, -np.maximum(ours, theirs)
-        near = np.flatnonzero(odds > bar + PLAUSIBLE)
+        memory, is_near = self.model.memory, odds > bar + PLAUSIBLE
+        if memory.every_syllable:
+            is_near |= np.minimum(sources.lengths[i], targets.lengths[j]) <= MOST_SYLLABLES
+        near = np.flatnonzero(is_near)
         texts = zip(
             self.model.source.decode(subset(sources, i[near])),
             self.model.target.decode(subset(targets, j[near])),
             strict=True,
         )
-        memory = self.model.memory
         known = near[[(a == b and UNKNOWN not in a) or memory.knows(a, b) for a, b in texts]]
         odds[known] = np.maximum(odds[known], information[known] - REMEMBERED_DOUBT)
         return odds, information
@@ -162,6 +163,24 @@ class Comparison:
 
     def information(self, i: Ints, j: Ints) -> Floats:
         return -np.maximum(self.sides[0].tokens.alone[i], self.sides[1].tokens.alone[j])
+
+
+def _initials(model: PairHMM) -> Floats:
+    """As training counted them. A character also goes with the first letter of its syllable.
+
+    The odds of those two are 1/f, with f the share of the known syllables that begin so.
+    """
+    initials = np.full(model.classic.emissions.shape, math.log(UNMET_INITIAL))
+    initials.flat[model.initials.keys] = model.initials.extra
+    alphabets = model.source, model.target
+    for side, syllables in enumerate(model.memory.syllables):
+        character = alphabets[side].encode(["".join(syllables)]).events
+        letter = alphabets[1 - side].encode(["".join([s[:1] for s in syllables.values()])]).events
+        odds = np.log(len(letter) / np.bincount(letter)[letter])
+        is_seen = (character != UNSEEN) & (letter != UNSEEN)
+        table = initials.T if side else initials
+        np.maximum.at(table, (character[is_seen], letter[is_seen]), odds[is_seen])
+    return initials
 
 
 def _known_pairs(

@@ -110,6 +110,9 @@ class PairHMM(CompiledModel):
         _require(are_valid and 0 <= self.likeness < 100, "the weights of names are out of range")
         shares = (share for side in self.memory.shares for share in side.values())
         _require(all(0 < share <= 1 for share in shares), "a share is not between 0 and 1")
+        syllables = (pair for side in self.memory.syllables for pair in side.items())
+        are_spelled = all(len(character) == 1 and letters for character, letters in syllables)
+        _require(are_spelled, "a syllable is empty, or is not that of one character")
 
     @property
     def kind(self) -> str:

@@ -1,6 +1,6 @@
 """Choose the constants of `misfit.py`, on held-out parts of the training data.
 
-Four models are trained again without some full names, and without the tokens that only those have.
+Six models are trained again without some full names, and without the tokens that only those have.
 The held names are screened with and without their true candidates, beside made-up namesakes. The
 constants are those under which the true outcomes are likeliest. No test name takes part.
 """
@@ -20,7 +20,7 @@ from seqdiv.names.syllables import wade_giles
 from seqdiv.names.tokens import readings
 from tools.ready_models import Data, composed, pinyin, tokens_of, trained
 
-LANGUAGES = "en-ru", "en-he", "en-ko", "en-zh"
+LANGUAGES = "en-ru", "en-el", "en-he", "en-ko", "en-zh", "en-en"
 HELD, LISTED = 1000, 5000
 #: How much a made-up namesake counts beside a real query. This is a judgement.
 NAMESAKE_WEIGHT = 1 / 32
@@ -93,6 +93,16 @@ def native_chinese(tokens):
         yield Case(f"{own[0]} {''.join(own[1:])}", None, NAMESAKE_WEIGHT)
 
 
+def in_pinyin(cases):
+    """The same cases for a list that has its Chinese names in Latin letters."""
+    syllables = pinyin()
+    for case in cases:
+        if case.target:
+            surname, *given = map(syllables.get, case.target)
+            case = case._replace(target=f"{surname} {''.join(given)}")
+        yield case
+
+
 def with_initials(names):
     """Every few targets have an initial for their first word, as watch lists often have."""
     for k, (source, target) in enumerate(names):
@@ -100,11 +110,9 @@ def with_initials(names):
         yield source, f"{first[0]}. {rest}" if rest and k % SHORTENED_EVERY == 0 else target
 
 
-def screening(language, model, held, others, tokens):
+def screening(model, held, others, tokens, more_cases=()):
     cases = [*(Case(*pair) for pair in with_initials(held)), *near_spellings(held, tokens)]
-    others = with_initials(others)
-    if language == "en-zh":
-        cases += native_chinese(tokens)
+    cases, others = [*cases, *more_cases], with_initials(others)
     targets = [case.target for case in cases if case.target] + [target for _, target in others]
     listed = list(dict.fromkeys(targets))
     index = Index.of(Comparison.of(model, [case.query for case in cases], listed))
@@ -146,7 +154,9 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tools.choose_constants", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds names/en-ru and its like")
     data = Data(parser.parse_args().data / "names")
-    choose([screening(name, *held_out(data, name)) for name in LANGUAGES])
+    chinese = list(native_chinese(data.material("en-zh")[0]))
+    more = {"en-zh": chinese, "en-en": in_pinyin(chinese)}
+    choose([screening(*held_out(data, name), more.get(name, ())) for name in LANGUAGES])
 
 
 if __name__ == "__main__":

@@ -5,8 +5,11 @@ import math
 import numpy as np
 import pytest
 
+import seqdiv
 from seqdiv import pair
 from seqdiv.models.pair_hmm.whole_names import Memory
+from seqdiv.names import evidence
+from seqdiv.names.comparison import Comparison
 from seqdiv.names.syllables import spelling_of, wade_giles
 from tests.oracles.pairs import cipher_pairs
 
@@ -124,3 +127,17 @@ def test_wade_giles():
     pinyin = "zhong xie jian zi shi ri guo ge qiu cai deng yi"
     expected = "chung hsieh chien tzu shih jih kuo ko chiu tsai teng i"
     assert list(map(wade_giles, pinyin.split())) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("model", "query", "candidate", "is_doubted"),
+    [
+        ("en-ru", "Olga Ivanova", "Ольга Иванов", True),
+        ("en-he", "David Ivanova", "דוד איבנוב", False),
+        ("en-ko", "David Ivanova", "데이비드 이바노", False),
+    ],
+)
+def test_endings_are_only_doubted_in_alphabets_with_capitals(model, query, candidate, is_doubted):
+    comparison, only = Comparison.of(seqdiv.load(model), [query], [candidate]), np.array([0])
+    pairings, _ = evidence.of_pairs(comparison, only, only)
+    assert np.isfinite(pairings.doubt).any() == is_doubted

@@ -166,12 +166,11 @@ class Comparison:
 
 
 def _initials(model: PairHMM) -> Floats:
-    """As training counted them. A character also goes with the first letter of its syllable.
+    """As training counted them, or else by the syllable of a character.
 
-    The odds of those two are 1/f, with f the share of the known syllables that begin so.
+    Its odds with that syllable's first letter are 1/f, if a share f of the syllables begin so.
     """
     initials = np.full(model.classic.emissions.shape, math.log(UNMET_INITIAL))
-    initials.flat[model.initials.keys] = model.initials.extra
     alphabets = model.source, model.target
     for side, syllables in enumerate(model.memory.syllables):
         character = alphabets[side].encode(["".join(syllables)]).events
@@ -179,7 +178,8 @@ def _initials(model: PairHMM) -> Floats:
         odds = np.log(len(letter) / np.bincount(letter)[letter])
         is_seen = (character != UNSEEN) & (letter != UNSEEN)
         table = initials.T if side else initials
-        np.maximum.at(table, (character[is_seen], letter[is_seen]), odds[is_seen])
+        table[character[is_seen], letter[is_seen]] = odds[is_seen]
+    initials.flat[model.initials.keys] = model.initials.extra
     return initials
 
 

@@ -10,7 +10,8 @@ is the log-odds that it is a namesake's near spelling and no true pair. It has t
       doubt = STEEPNESS·(misfit − misfit of the stems − ENDING).
 
   Those that fit but for their last letters are spared, as Sophie and София are, since languages
-  end one name differently.
+  end one name differently. So are all tokens outside the alphabets that have capitals: other
+  scripts drop or add vowels, so a letter more at the end is usual in a true pair.
 - A name is all in Pinyin, as Wang Wei is, and the other has other syllables, as 王文 and Wang Wen
   have. Then doubt ≥ MISREAD.
 
@@ -29,7 +30,7 @@ from seqdiv.names.links import Links, joined
 from seqdiv.names.syllables import MOST_SYLLABLES, spelling_of
 from seqdiv.runtime.arrays import Bools, Floats, Ints, offsets, row_of, sum_by
 
-STEEPNESS, ENDING, MISREAD = 0.75, 6.5, 0.25
+STEEPNESS, ENDING, MISREAD = 1.25, 5.0, 0.25
 #: The letters that are cut from the source and from the target: first alike, and then unlike.
 _CUTS = (1, 1), (1, 0), (0, 1), (2, 0), (0, 2), (1, 2), (2, 1)
 #: A stem has at least this many letters.
@@ -59,7 +60,8 @@ def signs_of(
     is_alike = ((sum_by(links.pair, is_unlike, len(is_single)) == 0) & ~is_single)[links.pair]
     signs = Signs(np.zeros(len(misfit)), np.zeros(len(misfit), bool))
     is_near = is_alike & (links.odds > 0) & (misfit > _FITTING)
-    if len(near := np.flatnonzero(is_near & (links.rows * links.columns == 1))):
+    near = np.flatnonzero(is_near & (links.rows * links.columns == 1))
+    if len(near := near[_are_alphabetic(comparison, picked(links, near), readings)]):
         of_stems = _misfits_of_stems(comparison, picked(links, near), readings)
         alike, unlike = of_stems[:, 0], of_stems[:, 1:].min(axis=1)
         has_ending = (unlike <= _FITTING) & (alike > _FITTING)
@@ -74,6 +76,15 @@ def _starts(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -
     (sources, _), (targets, _) = comparison.sides
     left, right = readings[0][links.pair], readings[1][links.pair]
     return sources.first[left] + links.row, targets.first[right] + links.column
+
+
+def _are_alphabetic(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Bools:
+    """Whether both tokens of each link begin with a letter that has a capital."""
+    sides = zip(comparison.sides, _starts(comparison, links, readings), strict=True)
+    letters = np.array([tokens.point[names.token[at]] for (names, tokens), at in sides])
+    cased = [point for point in np.unique(letters).tolist() if chr(point).islower()]
+    are_alphabetic: Bools = np.isin(letters, cased).all(axis=0)
+    return are_alphabetic
 
 
 def _misfits_of_stems(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Floats:

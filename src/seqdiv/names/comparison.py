@@ -20,7 +20,6 @@ from seqdiv.models.strings import Strings
 from seqdiv.names import lattice, lists
 from seqdiv.names.arrays import subset
 from seqdiv.names.lists import DIGITS, Names, Vocabulary
-from seqdiv.names.syllables import MOST_SYLLABLES
 from seqdiv.names.tokens import is_initial, number_of
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 
@@ -86,6 +85,7 @@ class Comparison:
     weights: lattice.Weights
     initials: Floats  # the log-odds of two first letters
     known: TokenOdds  # of the pairs that are equal or remembered
+    checksums: list[Floats]  # for each side and code, the sum of the codes of its syllable, or NaN
 
     @classmethod
     def of(cls, model: PairHMM, sources: Sequence[str], targets: Sequence[str]) -> "Comparison":
@@ -97,8 +97,12 @@ class Comparison:
         information = -np.maximum(source.alone[i], target.alone[j])
         odds = np.where(is_equal, np.maximum(information, _EQUAL), information - REMEMBERED_DOUBT)
         sides = Side(ours, source), Side(theirs, target)
-        weights = lattice.Weights.of(model.edits)
-        return cls(model, sides, weights, _initials(model), TokenOdds.of(i, j, odds))
+        weights, known = lattice.Weights.of(model.edits), TokenOdds.of(i, j, odds)
+        spelled = [_spelled_codes(model, side) for side in (0, 1)]
+        checksums = [np.full(alphabet.size, np.nan) for alphabet in (model.source, model.target)]
+        for own, (characters, syllables) in zip(checksums, spelled, strict=True):
+            own[characters] = _sums(syllables)
+        return cls(model, sides, weights, _initials(model, spelled), known, checksums)
 
     @property
     def pairs_per_batch(self) -> int:
@@ -117,7 +121,7 @@ class Comparison:
         """The log-odds and information of strings[which], of one side, with the other's tokens.
 
         A pair is looked up in the model's memory only if its letters come near its `bar`, or if it
-        may be a few characters and their syllables, which letters know badly for a rare one.
+        may be some characters and their syllables, which letters know badly for a rare one.
         """
         other = self.sides[1 - side].tokens
         sources, targets = (other.codes, strings) if side else (strings, other.codes)
@@ -127,7 +131,7 @@ class Comparison:
         odds, information = together - ours - theirs, -np.maximum(ours, theirs)
         memory, is_near = self.model.memory, odds > bar + PLAUSIBLE
         if memory.every_syllable:
-            is_near |= np.minimum(sources.lengths[i], targets.lengths[j]) <= MOST_SYLLABLES
+            is_near |= self._may_be_spelled(subset(sources, i), subset(targets, j))
         near = np.flatnonzero(is_near)
         texts = zip(
             self.model.source.decode(subset(sources, i[near])),
@@ -137,6 +141,13 @@ class Comparison:
         known = near[[(a == b and UNKNOWN not in a) or memory.knows(a, b) for a, b in texts]]
         odds[known] = np.maximum(odds[known], information[known] - REMEMBERED_DOUBT)
         return odds, information
+
+    def _may_be_spelled(self, *strings: Strings) -> Bools:
+        """Whether one of a source and a target has the checksum of the other's syllables."""
+        may = np.zeros(len(strings[0].lengths), bool)
+        for side, checksums in enumerate(self.checksums):
+            may |= _sums(strings[side], checksums) == _sums(strings[1 - side])
+        return may
 
     def token_odds(self, i: Ints, j: Ints, done: TokenOdds = NO_ODDS) -> Floats:
         """The log-odds of source tokens i and target tokens j, of which some may be `done`."""
@@ -165,20 +176,28 @@ class Comparison:
         return -np.maximum(self.sides[0].tokens.alone[i], self.sides[1].tokens.alone[j])
 
 
-def _initials(model: PairHMM) -> Floats:
+def _sums(strings: Strings, values: Floats | None = None) -> Floats:
+    """Each string's sum of its codes, or of their values."""
+    return strings.totals(lambda part: 1.0 * part.events if values is None else values[part.events])
+
+
+def _spelled_codes(model: PairHMM, side: int) -> tuple[Ints, Strings]:
+    """The characters of one side that have a syllable, and those syllables in the other's codes."""
+    alphabets, syllables = (model.source, model.target), model.memory.syllables[side]
+    characters = alphabets[side].encode(["".join(syllables)]).events
+    seen = np.flatnonzero(characters != UNSEEN)
+    return characters[seen], subset(alphabets[1 - side].encode(list(syllables.values())), seen)
+
+
+def _initials(model: PairHMM, spelled: list[tuple[Ints, Strings]]) -> Floats:
     """As training counted them, or else by the syllable of a character.
 
     Its odds with that syllable's first letter are 1/f, if a share f of the syllables begin so.
     """
     initials = np.full(model.classic.emissions.shape, math.log(UNMET_INITIAL))
-    alphabets = model.source, model.target
-    for side, syllables in enumerate(model.memory.syllables):
-        character = alphabets[side].encode(["".join(syllables)]).events
-        letter = alphabets[1 - side].encode(["".join([s[:1] for s in syllables.values()])]).events
-        odds = np.log(len(letter) / np.bincount(letter)[letter])
-        is_seen = (character != UNSEEN) & (letter != UNSEEN)
-        table = initials.T if side else initials
-        table[character[is_seen], letter[is_seen]] = odds[is_seen]
+    for table, (characters, syllables) in zip((initials, initials.T), spelled, strict=True):
+        letters = syllables.events[syllables.first[:-1]]
+        table[characters, letters] = np.log(len(letters) / np.bincount(letters)[letters])
     initials.flat[model.initials.keys] = model.initials.extra
     return initials
 

@@ -20,6 +20,8 @@ lists = [Path(p).read_text("utf-8").splitlines() for p in sys.argv[2:]]
 seqdiv.pair.match(model, lists[0][:50], lists[1][:50])
 print(min(timeit.repeat(lambda: seqdiv.pair.match(model, *lists), number=1, repeat=3)))
 """
+#: A model without a test file is tested on one of so many folds, and on at most so many sources.
+_FOLDS, _QUERIES = 10, 1000
 _GIVEN = (
     "Ivan Иван,Pavel Павел,Sergey Сергей,Andrey Андрей,Nikolay Николай,Mikhail Михаил,"
     "Alexey Алексей,Dmitry Дмитрий,Vladimir Владимир,Boris Борис,Viktor Виктор,Pyotr Пётр"
@@ -97,11 +99,23 @@ def against(job, run, places):
 
 
 def beside_release(places, queries, candidates):
-    """Each release uses its own en-ru."""
+    """Each release uses its own en-ru. The earlier one trains the models that it lacks."""
 
-    def call(files, **environment):
-        run = process(sys.executable, "-c", _TIMED_MATCH, "en-ru", *files, repeat=1, **environment)
+    def call(files, model="en-ru", **environment):
+        if environment and model != "en-ru":
+            train, model = (
+                places.data / "names" / model / "train-large.tsv",
+                places.scratch / "m.json",
+            )
+            process(*SEQDIV, "pair", "train", train, "-o", model, repeat=1, **environment)
+        run = process(sys.executable, "-c", _TIMED_MATCH, model, *files, repeat=1, **environment)
         return float(run.output), f"{float(run.output):.2f} s"
+
+    def real_names(model):
+        folder = places.data / "names" / model
+        asked = [source for source, _ in pairs(folder / "people-test.tsv")]
+        job = f"`match`, {{}} full names, {model}"
+        return partial(call, model=model), job, asked, lines(folder / "people-candidates.txt")
 
     def command(files, **environment):
         arguments = "pair", "match", "en-ru", *files, "-o", places.scratch / "out.tsv"
@@ -120,6 +134,7 @@ def beside_release(places, queries, candidates):
     for run, job, asked, among in (
         (call, "`match`, {} tokens", queries, candidates),
         (call, "`match`, {} full names", full, listed),
+        *map(real_names, ("en-ko", "en-zh")),
         (command, "`pair match`, {} tokens", queries[:1000], tokens),
         (command, "`pair match`, {} full names", full[:1000], people),
     ):
@@ -188,6 +203,38 @@ def evaluated(job, model, test, candidates):
     )
 
 
+def held_out(name, tokens, people, latin, fold):
+    """A model, the pairs that it was not trained on, and other candidates."""
+    held = set(list(dict(tokens))[fold::_FOLDS][:_QUERIES])
+    model = trained(name, [p for p in tokens if p[0] not in held], people, latin)
+    others = [target for _, target in tokens if target not in held][:20_000]
+    return model, [p for p in tokens if p[0] in held], others
+
+
+def pooled(job, folds):
+    """Like `evaluated`, over several folds, since a few hundred queries leave much to chance."""
+    trials = (
+        [(test, others), (test, None), ([p[::-1] for p in test], None)] for _, test, others in folds
+    )
+    results = [[pair.evaluate(f[0], *t) for t in own] for f, own in zip(folds, trials, strict=True)]
+    (queries, first, error), own, turned = map(together, zip(*results, strict=True))
+    return Row(
+        f"{job}, {queries:,} in all",
+        f"{first:.1%}, {error:.3f}",
+        "",
+        f"{own[1]:.1%}, {turned[1]:.1%}, {max(own[2], turned[2]):.3f}",
+    )
+
+
+def together(results):
+    """The queries, share ranked first and calibration error of several evaluations as one."""
+    queries, gaps = sum(result.queries for result in results), np.zeros(10)
+    for each in (each for result in results for each in result.bins):
+        gaps[min(int(each.probability * 10), 9)] += each.queries * (each.probability - each.right)
+    first = sum(result.first * result.queries for result in results)
+    return queries, first / queries, abs(gaps).sum() / queries
+
+
 def accuracy(places):
     """The ready models. One without a test file is trained again, less a tenth of its sources."""
     for name in ready.MODELS:
@@ -197,12 +244,12 @@ def accuracy(places):
                 candidates = lines(folder / f"{prefix}candidates.txt")
                 yield evaluated(f"{name}, {kind}", name, pairs(test), candidates)
         if not (folder / "test.tsv").exists():
-            tokens, people, latin = Data(places.data / "names").material(name)
-            held = set(list(dict(tokens))[::10][:1000])
-            model = trained(name, [p for p in tokens if p[0] not in held], people, latin)
-            test = [p for p in tokens if p[0] in held]
-            others = [target for _, target in tokens if target not in held][:20_000]
-            yield evaluated(f"{name}, held-out tokens", model, test, others)
+            material = Data(places.data / "names").material(name)
+            first = held_out(name, *material, fold=0)
+            yield evaluated(f"{name}, held-out tokens", *first)
+            if len(dict(first[1])) < _QUERIES:
+                rest = (held_out(name, *material, fold=k) for k in range(1, _FOLDS))
+                yield pooled(f"{name}, every tenth held out in turn", [first, *rest])
 
 
 def people_who_are_namesakes(surnames, rng):

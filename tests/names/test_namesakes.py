@@ -133,11 +133,13 @@ def test_wade_giles():
     ("model", "query", "candidate", "is_doubted"),
     [
         ("en-ru", "Olga Ivanova", "Ольга Иванов", True),
+        ("en-en", "Alexandra Orlov", "Alexander Orlov", True),
+        ("en-en", "Alexander Orlov", "Aleksandr Orlov", False),
         ("en-he", "David Ivanova", "דוד איבנוב", False),
         ("en-ko", "David Ivanova", "데이비드 이바노", False),
     ],
 )
-def test_endings_are_only_doubted_in_alphabets_with_capitals(model, query, candidate, is_doubted):
+def test_only_unlike_endings_in_alphabets_are_doubted(model, query, candidate, is_doubted):
     comparison, only = Comparison.of(seqdiv.load(model), [query], [candidate]), np.array([0])
     pairings, _ = evidence.of_pairs(comparison, only, only)
     assert np.isfinite(pairings.doubt).any() == is_doubted

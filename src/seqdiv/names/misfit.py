@@ -10,8 +10,9 @@ is the log-odds that it is a namesake's near spelling and no true pair. It has t
       doubt = STEEPNESS·(misfit − misfit of the stems − ENDING).
 
   Those that fit but for their last letters are spared, as Sophie and София are, since languages
-  end one name differently. So are all tokens outside the alphabets that have capitals: other
-  scripts drop or add vowels, so a letter more at the end is usual in a true pair.
+  end one name differently. So are those that end in the very same letter, as Alexander and
+  Aleksandr do, and all outside the alphabets that have capitals: other scripts drop or add vowels,
+  so a letter more at the end is usual in a true pair.
 - A name is all in Pinyin, as Wang Wei is, and the other has other syllables, as 王文 and Wang Wen
   have. Then doubt ≥ MISREAD.
 
@@ -61,7 +62,7 @@ def signs_of(
     signs = Signs(np.zeros(len(misfit)), np.zeros(len(misfit), bool))
     is_near = is_alike & (links.odds > 0) & (misfit > _FITTING)
     near = np.flatnonzero(is_near & (links.rows * links.columns == 1))
-    if len(near := near[_are_alphabetic(comparison, picked(links, near), readings)]):
+    if len(near := near[_may_have_endings(comparison, picked(links, near), readings)]):
         of_stems = _misfits_of_stems(comparison, picked(links, near), readings)
         alike, unlike = of_stems[:, 0], of_stems[:, 1:].min(axis=1)
         has_ending = (unlike <= _FITTING) & (alike > _FITTING)
@@ -78,13 +79,17 @@ def _starts(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -
     return sources.first[left] + links.row, targets.first[right] + links.column
 
 
-def _are_alphabetic(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Bools:
-    """Whether both tokens of each link begin with a letter that has a capital."""
-    sides = zip(comparison.sides, _starts(comparison, links, readings), strict=True)
-    letters = np.array([tokens.point[names.token[at]] for (names, tokens), at in sides])
-    cased = [point for point in np.unique(letters).tolist() if chr(point).islower()]
-    are_alphabetic: Bools = np.isin(letters, cased).all(axis=0)
-    return are_alphabetic
+def _may_have_endings(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Bools:
+    """Whether the tokens of each link begin with letters that have capitals, and end unalike."""
+    alphabets = comparison.model.source, comparison.model.target
+    starts = _starts(comparison, links, readings)
+    source, target = (
+        alphabet.decode(joined(side, at, np.ones_like(at)))
+        for alphabet, side, at in zip(alphabets, comparison.sides, starts, strict=True)
+    )
+    pairs = zip(source, target, strict=True)
+    may = [a[:1].islower() and b[:1].islower() and a[-1] != b[-1] for a, b in pairs]
+    return np.array(may, bool)
 
 
 def _misfits_of_stems(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Floats:

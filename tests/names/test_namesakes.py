@@ -1,6 +1,7 @@
 """Namesakes and near spellings: people who have much in common with a query, and are not it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -143,3 +144,19 @@ def test_only_unlike_endings_in_alphabets_are_doubted(model, query, candidate, i
     comparison, only = Comparison.of(seqdiv.load(model), [query], [candidate]), np.array([0])
     pairings, _ = evidence.of_pairs(comparison, only, only)
     assert np.isfinite(pairings.doubt).any() == is_doubted
+
+
+@pytest.mark.filterwarnings("error")
+def test_rare_characters_are_known_by_their_syllables():
+    """Their letters were seen twice in training, which explains little."""
+    syllables = seqdiv.load("en-zh").memory.syllables[1]
+    names = np.random.default_rng(0).choice(sorted(syllables), (50, 3)).tolist()
+    spaced = [" ".join(syllables[c] for c in (*given, surname)) for surname, *given in names]
+    matches = pair.match("en-zh", spaced, ["".join(name) for name in names])
+    assert [match.candidate_index for match in matches] == list(range(50))
+
+
+@pytest.mark.parametrize("syllables", [{"张": ""}, {"张昌": "zhang"}, {"": "zhang"}])
+def test_a_syllable_is_that_of_one_character(syllables):
+    with pytest.raises(seqdiv.SeqdivError, match="a syllable is empty, or"):
+        replace(seqdiv.load("en-el"), memory=Memory(syllables=({}, syllables)))

@@ -178,7 +178,9 @@ class Comparison:
 
 def _sums(strings: Strings, values: Floats | None = None) -> Floats:
     """Each string's sum of its codes, or of their values."""
-    return strings.totals(lambda part: 1.0 * part.events if values is None else values[part.events])
+    if values is None:
+        return strings.totals(lambda part: part.events.astype(np.float64))
+    return strings.totals(lambda part: values[part.events])
 
 
 def _spelled_codes(model: PairHMM, side: int) -> tuple[Ints, Strings]:

@@ -58,7 +58,7 @@ class Match(_Columns):
         placed = review.reviewed(compared, *pairings.of(place), per_nat)
         return tuple(pair for pair, _ in placed)
 
-    def _replace(self, /, **fields: Any) -> Self:  # type: ignore[override]
+    def _replace(self, /, **fields: Any) -> Self:
         """A copy with other fields. Its `tokens` are still those that were compared."""
         changed = super()._replace(**fields)
         vars(changed).update(vars(self))

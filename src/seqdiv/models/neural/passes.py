@@ -23,7 +23,7 @@ class Budget(NamedTuple):
     doubles: int  # that are summed at a time; on a CPU they stay in its cache
 
 
-ON_CPU, ON_ACCELERATOR = Budget(1 << 10, 1 << 25, 1 << 17), Budget(1 << 13, 1 << 25, 1 << 22)
+ON_CPU, ON_ACCELERATOR = Budget(1 << 11, 1 << 26, 1 << 18), Budget(1 << 13, 1 << 25, 1 << 22)
 
 
 def budget_of(network: Network) -> Budget:

@@ -25,6 +25,7 @@ _HOMES = {
     "models.automaton.model": "Automaton",
     "models.automaton.families": "distribution markov_chain random_automaton",
     "models.automaton.hmms": "hmm",
+    "models.grammar.model": "Grammar",
     "models.ngram.model": "NGramModel",
     "models.pair_hmm.model": "PairHMM",
     "api.drawing": "draw",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from seqdiv.models.automaton.hmms import hmm
     from seqdiv.models.automaton.model import Automaton
     from seqdiv.models.foreign import NextSymbolModel
+    from seqdiv.models.grammar.model import Grammar
     from seqdiv.models.neural.model import NeuralModel
     from seqdiv.models.ngram.model import NGramModel
     from seqdiv.models.pair_hmm.model import PairHMM
@@ -80,6 +82,7 @@ __all__ = [
     "ConvergenceError",
     "CorpusScore",
     "Fit",
+    "Grammar",
     "LimitError",
     "Measure",
     "NGramModel",

@@ -37,6 +37,12 @@ STRING_LENGTH = 10_000_000
 SAMPLED_SYMBOLS = 10_000_000_000
 #: States that the prefixes of one sampled string may reach, added over the prefixes.
 BELIEFS = 50_000_000
+#: Rules in the mean derivation from any variable of a context-free grammar.
+DERIVATION_SIZE = 10_000_000
+#: Numbers that are held to parse one string, or for an exact measure of such a grammar.
+GRAMMAR_CELLS = 20_000_000
+#: Multiplications to parse one string, or in one pass of such a measure.
+GRAMMAR_STEPS = 10_000_000_000
 #: Cells in the lattice of one pair of strings: (source length + 1) × (target length + 1).
 LATTICE_CELLS = 10_000_000
 #: Edits of a pair HMM: (source characters + 2) × (target characters + 2).

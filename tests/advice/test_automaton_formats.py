@@ -74,7 +74,6 @@ REMEDIES = [
         "B -> b [1]\nS -> a [.5] | B [.5]\n%start S",
         COIN,
     ),
-    ("with the recursion last", "S -> S a [.5] | [.5]", MANY, MANY),
     ("write S -> 'a' B [0.5]", PRINTED.removesuffix(" [0.5]"), PRINTED, COIN),
     ("give each rule a line", PRINTED.replace("\nS -> 'b'", " | 'b'"), PRINTED, COIN),
     (

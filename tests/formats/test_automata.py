@@ -123,7 +123,6 @@ def test_version_1_of_our_format_opens():
         ("S -> 'a' [nan]", "'nan' is not a probability"),
         ("S -> 'a' [1] | 'b' [1e-400]", "beyond the range"),
         ("S -> 'a' [0.5] | 'b' [0.", "has no partner"),
-        ("S -> a S b [0.5] | [0.5]", "the rule \"S -> 'a' S 'b'\" recurs"),
         ("S -> a [0.6] | L [0.4]\nL -> a L [1]", "line 2: 40% of the mass never stops"),
         ("S -> S [1]", "can neither emit a symbol nor stop"),
         (AUTOMATA["pautomac"][:60], "line 6"),

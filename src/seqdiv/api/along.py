@@ -25,7 +25,7 @@ from seqdiv.io.source import PathLike
 from seqdiv.io.splitting import Chunk, Parser
 from seqdiv.models.machine import STOP, UNKNOWN
 from seqdiv.models.neural.model import NeuralModel
-from seqdiv.models.protocols import Model
+from seqdiv.models.protocols import Model, fewest_strings
 from seqdiv.models.strings import Strings
 from seqdiv.results.along import CorpusDivergence, CorpusRanking
 from seqdiv.results.text import spelled
@@ -159,7 +159,7 @@ def _of_symbols(models: list[Model], output: _Output, job: Job) -> list[CorpusDi
     with corpora.reading(job.corpus, alphabet, job.tokens, job.encoding) as read:
         if read.has_counts:
             raise SeqdivError("KL along a corpus takes no counts; list each string as it occurs")
-        strings = _Strings(p, Parser(alphabet, read.tokens, read.spacing))
+        strings = _Strings(p, Parser(alphabet, read.tokens, read.spacing), fewest_strings(models))
         tasks = strings.tasks(read.chunks)
         head = list(islice(tasks, 2))
         reading = Reading(symbols, _spelled, sum(len(task[0]) for task in head) == 1, None)
@@ -178,7 +178,8 @@ def _of_symbols(models: list[Model], output: _Output, job: Job) -> list[CorpusDi
 class _Strings:
     """A corpus as P's events, and what was noticed in it."""
 
-    def __init__(self, p: Model, parser: Parser) -> None:
+    def __init__(self, p: Model, parser: Parser, most: int | None) -> None:
+        self.most = most  # strings in a task
         self.p, self.parser, self.events = p, parser, p.events_for(parser.words)
         self.events[self.events == STOP] = UNKNOWN  # an end mark inside a line
         self.marks = self.impossible = self.first_impossible = 0
@@ -189,6 +190,7 @@ class _Strings:
             self.marks += marks
             numbers = (len(strings.events) + len(lines)) * len(self.p.symbols)
             size = max(1, len(lines) * _NUMBERS_PER_TASK // max(numbers, 1))
+            size = min(size, self.most or size)
             for lo in range(0, len(lines), size):
                 yield lines[lo : lo + size], strings.part(lo, lo + size).renamed(self.events)
 

@@ -12,6 +12,7 @@ from seqdiv.io.spellings import unicode_notes
 from seqdiv.models.machine import UNKNOWN
 from seqdiv.models.ngram.joining import BEGIN, END
 from seqdiv.models.protocols import Model
+from seqdiv.models.strings import Strings
 from seqdiv.results.prediction import DIGITS, Prediction
 from seqdiv.results.text import spelled
 from seqdiv.results.units import Base, unit_of
@@ -80,10 +81,10 @@ def _after(model: Model, symbols: list[str]) -> Floats:
     known = set(model.symbols)
     if unknown := [symbol for symbol in dict.fromkeys(symbols) if symbol not in known]:
         _check_unknown(model, unknown, is_fatal=END in unknown or UNKNOWN in events)
-    stepper = model.checked_stepper()
-    state = stepper.start(1)
+    stepper, distinct = model.checked_stepper(), np.unique(events)
+    state, predicted = stepper.start(1), model.predictions(Strings.of([events]), distinct)
     for place, event in enumerate(events.tolist()):
-        if stepper.next_log_probs(state)[0, event] == -np.inf:
+        if predicted[place, np.searchsorted(distinct, event)] == -np.inf:
             where = f"after {spelled(symbols[:place])}" if place else "at the start"
             raise SeqdivError(
                 f"the model cannot emit {excerpt(symbols[place])} {where}; give a prefix that it "

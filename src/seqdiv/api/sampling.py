@@ -56,7 +56,7 @@ def sample_batches(
     if neural.is_neural(source):
         source = neural.on_threads(neural.for_generations(source, length), workers)
     typical, workers = length or source.typical_length(), workers_for([source], workers)
-    most = source.chunk_strings
+    most = source.chunk_strings if source.reads_text else None  # only those are slow to draw
     return map_draws(_spelled, (source, length), n, typical, seed, workers, most=most)
 
 

@@ -21,10 +21,10 @@ from seqdiv.io.output import WriteRows, writing_table
 from seqdiv.io.overlap import check_outputs
 from seqdiv.io.samples import holds_separator
 from seqdiv.io.source import PathLike
-from seqdiv.io.splitting import Chunk, Listed, Parser, text_of
+from seqdiv.io.splitting import Chunk, Listed, Parser, in_pieces, text_of
 from seqdiv.io.xes import Traces
 from seqdiv.models.ngram.joining import BEGIN
-from seqdiv.models.protocols import Model
+from seqdiv.models.protocols import Model, fewest_strings
 from seqdiv.models.scoring import Scores, WordScorer
 from seqdiv.results import batches
 from seqdiv.results.corpus import CorpusScore, Impossible, ModelScore
@@ -93,7 +93,9 @@ def _score_strings(
         head = list(islice(read.chunks, _CHUNKS_OF_ONE + 1))
         scorers = [model.scorer(parser.words) for model in loaded]
         job = _Job(parser, scorers, not loaded[0].is_process, len(head) <= _CHUNKS_OF_ONE)
-        chunks = chain(head, read.chunks)
+        chunks: Iterable[Chunk] = chain(head, read.chunks)
+        if most := fewest_strings(loaded):
+            chunks = (piece for chunk in chunks for piece in in_pieces(chunk, most))
         scored = map_chunks(_score_chunk, job, chunks, workers_for(loaded, workers))
         result = summarize(names, totals.counting(scored), unit, write)
         read.check_size(result.strings)

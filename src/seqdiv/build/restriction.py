@@ -9,6 +9,8 @@ import numpy as np
 from seqdiv.errors import SeqdivError
 from seqdiv.models.automaton.model import Automaton, built, draft_of
 from seqdiv.models.automaton.validation import Log
+from seqdiv.models.grammar import model as grammars
+from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.protocols import Model
 
@@ -37,6 +39,22 @@ def _restricted_automaton(automaton: Automaton, symbols: Collection[str]) -> Aut
             file=automaton.name,
         )
     return result
+
+
+@restricted.register
+def _restricted_grammar(grammar: Grammar, symbols: Collection[str]) -> Grammar:
+    """Likewise, for the rules of each variable."""
+    kept = [
+        production
+        for production in grammar.productions()
+        if all(name in symbols for name, is_terminal in production.right if is_terminal)
+    ]
+    try:
+        result = grammars.built(kept, grammar.variables[0], True, Log())
+    except SeqdivError as error:
+        cause = f"with the shared words only, {error.cause.partition(';')[0]}"
+        raise SeqdivError(f"{cause}; leave out --vocabulary shared", file=grammar.name) from None
+    return replace(result, name=grammar.name)
 
 
 def any_string(symbols: Collection[str], stops: bool) -> Automaton:

@@ -21,7 +21,7 @@ ADDED = "(smoothing)"
 def smoothed(model: Model, amount: float, symbols: Iterable[str]) -> Model:
     """The model mixed with this much of the uniform distribution over `symbols` and its own."""
     raise SeqdivError(
-        "--smooth applies only to automata and grammars; if this model lacks words, "
+        "--smooth applies only to automata and regular grammars; if this model lacks words, "
         "compare on the common ones with --vocabulary shared",
         file=model.name,
     )

@@ -3,17 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain, count, groupby
 
 import numpy as np
 
+from seqdiv.build.grammars import model_of
 from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.formats.ruletext import ARROW, written
 from seqdiv.io.source import Options, Source
-from seqdiv.models.automaton.draft import Draft
-from seqdiv.models.automaton.grammar import Item, Production, expanded
+from seqdiv.models.automaton.grammar import Item, Production
 from seqdiv.models.automaton.model import Automaton
+from seqdiv.models.automaton.validation import Log
+from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.machine import STOP, arcs_of
 
 _NLTK_VARIABLE = re.compile(r"[\w/][\w/^<-]*")
@@ -27,11 +28,14 @@ def matches(source: Source) -> bool:
     return bool(re.search(rule, source.head, re.MULTILINE))
 
 
-def read(source: Source, options: Options) -> Draft:
-    return parse(source.text())
+def read(source: Source, options: Options) -> tuple[Automaton | Grammar, list[str]]:
+    """The model, and what to warn of."""
+    productions, start, log = parse(source.text())
+    return model_of(productions, start, options.normalize, log), log.repairs
 
 
-def parse(text: str) -> Draft:
+def parse(text: str) -> tuple[list[Production], str, Log]:
+    """The rules, the start, and the doubts about how they were read."""
     productions, start, warnings = written(text)
     if not productions:
         raise SeqdivError("the grammar has no rules; write some, such as S -> 'a' S [0.5] | [0.5]")
@@ -50,8 +54,7 @@ def parse(text: str) -> Draft:
             )
             productions[k] = production._replace(right=tuple(chain.from_iterable(items)))
     first = start[0] if start else productions[0].left
-    repairs = (*warnings, *_unreached(productions, first))
-    return replace(expanded(productions, first), repairs=repairs)
+    return productions, first, Log([*warnings, *_unreached(productions, first)])
 
 
 def _unreached(productions: list[Production], start: str) -> Iterator[str]:
@@ -99,7 +102,29 @@ def _resolved(
     )
 
 
-def write(automaton: Automaton) -> dict[str, str]:
+def write(model: Automaton | Grammar) -> dict[str, str]:
+    return {
+        "": _text_of_grammar(model) if isinstance(model, Grammar) else _text_of_automaton(model)
+    }
+
+
+def _text_of_grammar(grammar: Grammar) -> str:
+    """A name that NLTK would not take keeps the characters that it does."""
+    names, taken = {}, set(filter(_NLTK_VARIABLE.fullmatch, grammar.variables))
+    for number, name in enumerate(grammar.variables):
+        names[name] = name
+        if not _NLTK_VARIABLE.fullmatch(name):
+            plain = re.sub(r"\W", "", name) or "X"
+            names[name] = next(n for k in count(number) if (n := f"{plain}_{k}") not in taken)
+            taken.add(names[name])
+    lines = []
+    for left, right, prob in grammar.rules():
+        items = (_quoted(name) if terminal else names[name] for name, terminal in right)
+        lines.append(" ".join([names[left], "->", *items, _bracketed(prob)]) + "\n")
+    return "".join(lines)
+
+
+def _text_of_automaton(automaton: Automaton) -> str:
     m, names = automaton.machine, list(automaton.states)
     if not all(map(_NLTK_VARIABLE.fullmatch, names)):
         names = [f"X{state}" for state in range(m.size)]
@@ -119,7 +144,7 @@ def write(automaton: Automaton) -> dict[str, str]:
             for _, event, target, prob in arcs
         )
         lines.append(f"{names[state]} -> {' | '.join(choices)}\n")
-    return {"": "".join(lines)}
+    return "".join(lines)
 
 
 def _bracketed(prob: float) -> str:

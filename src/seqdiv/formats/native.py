@@ -7,10 +7,11 @@ import msgspec
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt
-from seqdiv.formats import jsontext, nativehmm, nativepair
+from seqdiv.formats import jsontext, nativegrammar, nativehmm, nativepair
 from seqdiv.io.source import Options, Source
 from seqdiv.models.automaton.draft import Draft
 from seqdiv.models.automaton.model import Automaton, draft_from_arrays
+from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.machine import STOP, arcs_of
 from seqdiv.models.pair_hmm.model import PairHMM
 
@@ -19,6 +20,7 @@ VERSION = 1
 _KINDS = {
     "automaton": {VERSION},
     nativehmm.KIND: {nativehmm.VERSION},
+    nativegrammar.KIND: {nativegrammar.VERSION},
     nativepair.KIND: set(nativepair.VERSIONS),
 }
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
@@ -42,7 +44,7 @@ def matches(source: Source) -> bool:
     return jsontext.has_key(source.head, "format") and '"seqdiv"' in source.head
 
 
-def read(source: Source, options: Options) -> Draft | Automaton | PairHMM:
+def read(source: Source, options: Options) -> Draft | Automaton | Grammar | PairHMM:
     text = source.text()
     header = jsontext.decode(text, _Header, "a seqdiv model")
     if header.format != "seqdiv" or header.version not in _KINDS.get(header.kind, ()):
@@ -54,10 +56,12 @@ def read(source: Source, options: Options) -> Draft | Automaton | PairHMM:
         return _automaton(jsontext.decode(text, _Automaton, "a seqdiv automaton"))
     if header.kind == nativehmm.KIND:
         return nativehmm.read(text, options.normalize)
+    if header.kind == nativegrammar.KIND:
+        return nativegrammar.read(text, options.normalize)
     return nativepair.read(text, header.version)
 
 
-def write(model: Automaton | PairHMM) -> dict[str, str]:
+def write(model: Automaton | Grammar | PairHMM) -> dict[str, str]:
     fields = msgspec.structs.asdict(_SAVED[type(model)](model))
     entries = (f'"{key}": {_formatted(value)}' for key, value in fields.items())
     return {"": "{\n" + ",\n".join(entries) + "\n}\n"}
@@ -96,5 +100,6 @@ def _automaton(saved: _Automaton) -> Draft:
 
 _SAVED: dict[type, Callable[[Any], msgspec.Struct]] = {
     Automaton: _saved_automaton,
+    Grammar: nativegrammar.saved,
     PairHMM: nativepair.saved,
 }

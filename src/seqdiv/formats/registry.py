@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any, NamedTuple, cast
 
 from seqdiv.build.expansion import expanded
+from seqdiv.build.grammars import model_of
 from seqdiv.errors import SeqdivError, blaming, warn
 from seqdiv.formats import (
     aalpy,
@@ -19,6 +20,7 @@ from seqdiv.formats import (
     jsontext,
     native,
     neural,
+    nltk,
     openfst,
     pautomac,
     ready,
@@ -37,12 +39,14 @@ from seqdiv.models.automaton.families import distribution
 from seqdiv.models.automaton.labels import is_frame, is_series
 from seqdiv.models.automaton.model import Automaton, built
 from seqdiv.models.automaton.validation import Log
+from seqdiv.models.grammar import model as grammars
+from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.neural.model import NeuralModel
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.pair_hmm.model import PairHMM
 
 #: The kinds of model that files hold.
-Stored = Automaton | NGramModel | PairHMM
+Stored = Automaton | Grammar | NGramModel | PairHMM
 Loaded = Stored | NeuralModel
 _log = logging.getLogger("seqdiv")
 
@@ -177,7 +181,8 @@ def _read(
     model = module.read(source, options)
     if isinstance(model, Draft):
         return built(model, options.normalize, name, log := Log()), log.repairs
-    return replace(model, name=name), model.notes
+    model, repairs = model if isinstance(model, tuple) else (model, model.notes)
+    return replace(model, name=name), repairs
 
 
 def _read_as_arcs(source: Source, options: Options, name: str) -> tuple[Stored, Sequence[str]]:
@@ -191,9 +196,19 @@ def _read_as_arcs(source: Source, options: Options, name: str) -> tuple[Stored, 
     return model, [doubt, *repairs]
 
 
-def parse(text: str, *, normalize: bool = False) -> Automaton:
-    """Read grammar text, such as `S -> 'a' S [0.5] | 'a' [0.5]`."""
-    return built(grammar.parse(text.removeprefix("\ufeff")), normalize)
+def parse(text: Any, *, normalize: bool = False, as_grammar: bool = False) -> Automaton | Grammar:
+    """Read grammar text, such as `S -> 'a' S [0.5] | 'a' [0.5]`, or an `nltk.PCFG`.
+
+    Rules that are regular in form give an `Automaton`, unless `as_grammar` asks for a `Grammar`.
+    """
+    if nltk.is_grammar(text):
+        (productions, start), log = nltk.productions_of(text), Log()
+    else:
+        productions, start, log = grammar.parse(text.removeprefix("\ufeff"))
+    model = (grammars.built if as_grammar else model_of)(productions, start, normalize, log)
+    for repair in log.repairs:
+        warn(repair)
+    return model
 
 
 def save(model: Loaded, path: PathLike, *, format: str | None = None) -> None:
@@ -201,7 +216,8 @@ def save(model: Loaded, path: PathLike, *, format: str | None = None) -> None:
 
     In any but the last, an n-gram model is written as an automaton.
     """
-    model = hmmlearn.from_object(model) if hmmlearn.is_hmm(model) else model
+    is_foreign = hmmlearn.is_hmm(model) or nltk.is_grammar(model)
+    model = as_model(model) if is_foreign else model
     with blaming(os.fspath(path)):
         is_ngrams = isinstance(model, NGramModel)
         module = _writer(path, format, is_ngrams)
@@ -211,6 +227,11 @@ def save(model: Loaded, path: PathLike, *, format: str | None = None) -> None:
             raise SeqdivError(f"cannot write a {type(model).__name__}; give an automaton")
         if isinstance(model, PairHMM) and module is not native:
             raise SeqdivError("a pair model can be written only as .json")
+        if isinstance(model, Grammar) and module not in (native, grammar):
+            raise SeqdivError(
+                "a context-free grammar can be written only as .pcfg or .json; for the closest "
+                "finite-state model, use seqdiv fit"
+            )
         _check_kind(module, is_ngrams)
         if isinstance(model, NGramModel) and module is not arpa:
             model = expanded(model, "end the name in .arpa")
@@ -269,6 +290,8 @@ def as_model(value: Any, *, stop: object = None, tokenizer: Any = None) -> Loade
         return value
     if isinstance(value, str | os.PathLike):
         return load(value)
+    if nltk.is_grammar(value):
+        return parse(value)
     if is_frame(value) or is_series(value):
         return from_pandas(value)
     if isinstance(value, Mapping | list | tuple) or hasattr(value, "__array__"):
@@ -279,8 +302,8 @@ def as_model(value: Any, *, stop: object = None, tokenizer: Any = None) -> Loade
         return hmmlearn.from_object(value, stop)
     raise SeqdivError(
         f"a {type(value).__name__} is not a model that seqdiv knows; give a path, a distribution, "
-        "an AALpy chain, a fitted CategoricalHMM, a network with its tokenizer, or an object that "
-        "follows NextSymbolModel or Stepper"
+        "an nltk.PCFG, an AALpy chain, a fitted CategoricalHMM, a network with its tokenizer, or "
+        "an object that follows NextSymbolModel or Stepper"
     )
 
 

@@ -1,5 +1,6 @@
 """Splitting the lines of a corpus into symbols."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
@@ -32,6 +33,20 @@ class Listed(NamedTuple):
 
 Lines = Block | Listed
 Chunk = Lines | Traces
+
+
+def in_pieces(chunk: Chunk, most: int) -> Iterator[Chunk]:
+    """Of at most so many strings each."""
+    if isinstance(chunk, Traces):
+        yield from (Traces(chunk.traces[k : k + most]) for k in range(0, len(chunk.traces), most))
+    elif isinstance(chunk, Listed):
+        for k in range(0, len(chunk.strings), most):
+            counts = None if chunk.counts is None else chunk.counts[k : k + most]
+            yield Listed(chunk.line + k, chunk.strings[k : k + most], counts)
+    else:
+        lines = chunk.text.split("\n")[:-1]
+        for k in range(0, len(lines), most):
+            yield Block(chunk.line + k, "\n".join([*lines[k : k + most], ""]))
 
 
 class Parsed(NamedTuple):

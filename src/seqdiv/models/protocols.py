@@ -19,8 +19,9 @@ from seqdiv.models.hidden import Hidden
 from seqdiv.models.machine import UNKNOWN
 from seqdiv.models.scoring import Spacing, WordScorer, events_for, scores_by
 from seqdiv.models.stepping import Stepper
-from seqdiv.models.strings import Strings, blocks, positions
-from seqdiv.runtime.arrays import Floats, Ints, row_of, sum_by
+from seqdiv.models.strings import Strings, block_sums, blocks, positions
+from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.solver.bounded import Bounded
 
 #: The strings from which `typical_length` is taken.
 PILOT_SAMPLE = 16
@@ -55,6 +56,8 @@ class Model(Protocol):
     most_samples: int = 10_000
     #: The most strings to give it at once, if it is so slow that progress would not show otherwise.
     chunk_strings: int | None = None
+    #: The mean length of its strings, if it is no machine and yet knows that.
+    exact_length: Bounded | None = None
     #: How it spells the space, if it is a model of characters that cannot hold one.
     spacing: Spacing | None = None
 
@@ -90,22 +93,14 @@ class Model(Protocol):
         return self.block_log_probs(strings, 1)[:, 0]
 
     def block_log_probs(self, strings: Strings, count: int) -> Floats:
-        """A row for each string, with the log-probability of each block of it after the others.
-
-        Of n events, event k is in the block ⌊k·count/n⌋.
-        """
+        """A row for each string, with the log-probability of each block of it after the others."""
         every = np.append(np.arange(len(self.symbols) + 1), UNKNOWN)
-        sums = [np.empty(0)]
+        sums = [np.empty((0, count))]
         for part in blocks(strings, len(every)):
-            first, taken = positions(part)
+            taken = positions(part)[1]
             steps = self.predictions(part, every)[np.arange(len(taken)), taken]
-            string, events = row_of(first), part.lengths + (not self.is_process)
-            place = np.arange(len(taken)) - first[string]
-            scored = np.flatnonzero(place < events[string])  # a process has no stop
-            string = string[scored].astype(np.int64)
-            block = (string * count + place[scored] * count // events[string]).astype(np.int64)
-            sums.append(sum_by(block, steps[scored], len(events) * count))
-        return np.concatenate(sums).reshape(-1, count)
+            sums.append(block_sums(part, steps, count, stops=not self.is_process))
+        return np.concatenate(sums)
 
     def scorer(self, words: Sequence[str]) -> WordScorer:
         """What scores a corpus whose strings are indices into `words`."""
@@ -148,6 +143,11 @@ class Model(Protocol):
 
     def checked_stepper(self) -> Stepper[Any]:
         return stepping.Checked(self.stepper(), len(self.symbols) + 1, self.name)
+
+
+def fewest_strings(models: Sequence[Model]) -> int | None:
+    """The most that each of them should be given at once, if any is slow."""
+    return min((model.chunk_strings for model in models if model.chunk_strings), default=None)
 
 
 def is_model(value: object) -> TypeGuard[Model]:

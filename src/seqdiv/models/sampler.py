@@ -98,13 +98,13 @@ def _next_arc(m: Machine, cumulative: Floats, state: int, rng: np.random.Generat
                 return -1
             above, state = state, m.back[state]
             continue
-        arc = _first_above(cumulative, lo, hi, chance)
+        arc = first_above(cumulative, lo, hi, chance)
         if above < 0 or search(m.event, m.first[above], m.first[above + 1], m.event[arc]) < 0:
             return arc
 
 
 @inlined
-def _first_above(values: Floats, lo: int, hi: int, bound: float) -> int:
+def first_above(values: Floats, lo: int, hi: int, bound: float) -> int:
     while lo < hi:
         middle = (lo + hi) >> 1
         lo, hi = (lo, middle) if values[middle] > bound else (middle + 1, hi)
@@ -132,7 +132,7 @@ def _walk(
             turning = detours.boldness[i] * detours.chance[step] if may_turn else 0.0
             if turning > 0 and rng.random() < turning:
                 chance = rng.random() * detours.cumulative[hi - 1]
-                arc = _first_above(detours.cumulative, lo, hi, chance)
+                arc = first_above(detours.cumulative, lo, hi, chance)
             else:
                 arc = _next_arc(m, cumulative, state, rng)  # type: ignore[arg-type]
             if arc < 0:

@@ -71,6 +71,20 @@ def positions(strings: Strings) -> tuple[Ints, Ints]:
     )
 
 
+def block_sums(strings: Strings, values: Floats, count: int, stops: bool) -> Floats:
+    """A row of `count` sums for each string, from a value at each of its positions.
+
+    Of n events, event k is in the block ⌊k·count/n⌋. Without `stops` the last value is left out.
+    """
+    first, events = positions(strings)[0], strings.lengths + stops
+    string = row_of(first).astype(np.int64)
+    place = np.arange(len(values)) - first[string]
+    scored = np.flatnonzero(place < events[string])
+    string = string[scored]
+    block = string * count + place[scored] * count // events[string]
+    return sum_by(block, values[scored], len(events) * count).reshape(-1, count)
+
+
 def blocks(strings: Strings, columns: int, skip: int = 0) -> Iterator[Strings]:
     """Runs of strings whose predictions take about a million numbers, if each has `skip` fewer."""
     count, lo = len(strings.first) - 1, 0

@@ -44,6 +44,22 @@ class Rows(Protocol):
         ...
 
 
+@dataclass(frozen=True)
+class _WithRest:
+    rows: Rows
+    last: int
+    name: str
+
+    def states(self, pair: int) -> tuple[str, str]:
+        return (self.name, "(all)") if pair == self.last else self.rows.states(pair)
+
+    def prefix(self, pair: int) -> tuple[str, ...]:
+        return () if pair == self.last else self.rows.prefix(pair)
+
+    def events(self, pair: int) -> list[SymbolShare]:
+        return [] if pair == self.last else self.rows.events(pair)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Sequence[PairShare]):
     """The state pairs, largest share first. Their shares add up to the result's value.
@@ -73,6 +89,11 @@ class Explanation(Sequence[PairShare]):
         if self._context_length is None:
             return None
         return [float(s) * self._scale for s in np.bincount(self._context_length, self._shares)]
+
+    def with_rest(self, name: str, share: float) -> "Explanation":
+        """With one more row, which stands for no state."""
+        rows = _WithRest(self._rows, len(self._visits), name)
+        return Explanation(np.append(self._visits, 1.0), np.append(self._shares, share), rows)
 
     def by_state(self) -> dict[str, float]:
         """The share of each state of P."""

@@ -5,22 +5,33 @@ from collections.abc import Mapping, Sequence
 from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
-from seqdiv.errors import shown
+from seqdiv.errors import counted, shown
 
 _DIGITS, _FACT_DIGITS = 12, 10
 _MOST_PLACES, _BOUND_DIGITS = 10, 4
-_SHOWN_SYMBOLS = 40
+_SHOWN_SYMBOLS, _SHOWN_RULES = 40, 100
 
 
 def listed_facts(result: Mapping[str, Any]) -> str:
     """A line for each fact, and then the notes. A fact's error only limits its digits."""
     facts = []
     for key, value in result.items():
-        if key != "notes" and value is not None and not key.endswith("_error"):
+        if key not in ("notes", "rule_uses") and value is not None and not key.endswith("_error"):
             error = result.get(f"{key}_error")
             text = _fact(value) if error is None else standing_digits(value, error, _FACT_DIGITS)
             facts.append([key.replace("_", " "), text])
-    return "\n".join(columns(facts + [["note", note] for note in result["notes"]]))
+    lines = columns(facts + [["note", note] for note in result["notes"]])
+    return "\n".join([*lines, *_rule_uses(result.get("rule_uses", []))])
+
+
+def _rule_uses(rules: Sequence[Mapping[str, Any]]) -> list[str]:
+    rows = [["uses", "probability", "rule"]]
+    for row in rules[:_SHOWN_RULES]:
+        uses = standing_digits(row["uses"], row["uses_error"], _FACT_DIGITS)
+        rows.append([uses, _fact(row["probability"]), shown(row["rule"])])
+    more = len(rules) - _SHOWN_RULES
+    rest = [f"and {counted(more, 'rarer rule')}, which --json lists"] if more > 0 else []
+    return ["", *columns(rows), *rest] if rules else []
 
 
 def interval(value: float, error: float) -> str:

@@ -27,6 +27,7 @@ from seqdiv.build.fitting.structures import (
 )
 from seqdiv.errors import LimitError, SeqdivError
 from seqdiv.models.automaton.model import Automaton
+from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.machine import UNKNOWN, events_of
 from seqdiv.models.ngram.canonical import canonical, truncated
 from seqdiv.models.ngram.joining import BEGIN, BEGIN_EVENT, END
@@ -112,7 +113,7 @@ def closest_of_order(source: Model, order: int, effort: Effort) -> Found:
 
 def _check_can_generate(source: Model, like: Structure) -> None:
     """For a source that has exact counts. A sample of any other shows it as it is counted."""
-    if not isinstance(source, Automaton | NGramModel):
+    if not isinstance(source, Automaton | Grammar | NGramModel):
         return
     if like.reads_sentences and source.vocabulary <= set(like.symbols) - {BEGIN}:
         return

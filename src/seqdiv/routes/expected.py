@@ -15,15 +15,18 @@ from seqdiv.build.fitting import tallies
 from seqdiv.build.fitting.counts import Counts, add_events
 from seqdiv.build.fitting.structures import Structure, skeleton
 from seqdiv.build.fitting.tallies import Tally
-from seqdiv.errors import LimitError
+from seqdiv.errors import ConvergenceError, LimitError
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.backoff.chain import Chain
 from seqdiv.models.backoff.flows import emissions, rests
 from seqdiv.models.backoff.machines import normalized
+from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.machine import Machine, events_of
 from seqdiv.models.ngram.joining import context_name, joined
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.protocols import Model
+from seqdiv.routes.grammars.flows import ByStates, by_ngrams_or_states
+from seqdiv.routes.grammars.ngrams import expected_ngrams
 from seqdiv.routes.pairing import pair_states
 from seqdiv.routes.product import product_of
 from seqdiv.routes.question import Declined
@@ -46,11 +49,18 @@ def counts_through(source: Model, like: Structure, workers: Workers) -> Counts |
         return _of_machine(source.hidden.unrolled, source, like)
     if isinstance(source, NGramModel):
         return of_ngrams(source, like, workers)
+    if isinstance(source, Grammar):
+        return _of_grammar(source, like)
     return _NO_METHOD
 
 
 def ngrams_of(source: Model, order: int) -> Tally | Declined:
     """The expected count of each n-gram that the source can emit."""
+    if isinstance(source, Grammar):
+        try:
+            return expected_ngrams(source.arrays, len(source.symbols), order)[0]
+        except LimitError as error:
+            return Declined.by(error)
     if not isinstance(source, Automaton):
         return _NO_METHOD
     try:
@@ -83,6 +93,21 @@ def _of_machine(m: Machine, source: Model, like: Structure) -> Counts:
     counts = Counts.none(arcs)
     add_events(counts, arcs, states, to_like[event[heard]], amounts)
     counts.visits[:] = sum_by(states, amounts, arcs.size)
+    return counts
+
+
+def _of_grammar(source: Grammar, like: Structure) -> Counts | Declined:
+    to_like, arcs = events_of(source.symbols, like.symbols), skeleton(like)
+    try:
+        if isinstance(like, NGramModel):
+            flows = by_ngrams_or_states(source, arcs, to_like, like.order).flows
+        else:
+            flows = ByStates(source, arcs, to_like).flows
+    except (LimitError, ConvergenceError) as error:
+        return Declined.by(error)
+    counts = Counts.none(arcs)
+    add_events(counts, arcs, flows.state, to_like[flows.event], flows.amount)
+    counts.visits[:] = sum_by(flows.state, flows.amount, arcs.size)
     return counts
 
 

@@ -14,6 +14,7 @@ from seqdiv.build.restriction import any_string
 from seqdiv.errors import LimitError
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.backoff.chain import Chain
+from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.protocols import Model
 from seqdiv.results.measure import Measure
@@ -21,6 +22,7 @@ from seqdiv.routes.automata import AutomatonPairs
 from seqdiv.routes.backoff import BackoffPairs, measured
 from seqdiv.routes.engine import measure_of
 from seqdiv.routes.exactness import certified
+from seqdiv.routes.grammars.cost import GrammarPairs, followed
 from seqdiv.routes.ngrams import product_pairs
 from seqdiv.routes.question import Declined, Question
 from seqdiv.routes.sides import Comparison, hidden_side, side_of, supports
@@ -28,9 +30,12 @@ from seqdiv.routes.sides import Comparison, hidden_side, side_of, supports
 
 def by_support(question: Question) -> Measure | Declined:
     p, q = question.p, question.q
-    if not (isinstance(p, Automaton | NGramModel) and isinstance(q, Automaton | NGramModel)):
+    if not (
+        isinstance(p, Automaton | NGramModel | Grammar) and isinstance(q, Automaton | NGramModel)
+    ):
         return Declined()
-    if q is p or (p.is_deterministic and q.is_deterministic):  # an earlier route has looked
+    is_followed = isinstance(p, Grammar) or p.is_deterministic
+    if q is p or (is_followed and q.is_deterministic):  # an earlier route has looked
         return Declined()
     support = same_strings(question, q) if isinstance(q, Automaton) else q
     if support is None:
@@ -53,6 +58,9 @@ def same_strings(question: Question, model: Automaton) -> Automaton | None:
 def missing(question: Question) -> Measure | None:
     """The infinite cross entropy to a deterministic Q, or None if it is finite."""
     question, p, q = replace(question, kind="cross-entropy"), question.p, question.q
+    if isinstance(p, Grammar) and isinstance(q, Automaton | NGramModel):
+        through = GrammarPairs(question.kind, p, *followed(p, q))
+        return measure_of(through, question.explain) if through.is_infinite else None
     if isinstance(p, NGramModel) and isinstance(q, Automaton):
         product = product_pairs(question, p, q)
         return measured(question, product) if product.is_infinite else None

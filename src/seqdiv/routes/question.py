@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from seqdiv.errors import SeqdivError
 from seqdiv.models.protocols import Model
 from seqdiv.results.measure import Kind, Measure
 from seqdiv.runtime.parallel import Workers
@@ -41,6 +42,11 @@ class Declined:
     """Why a route has no answer. It gives no reason if it is for other kinds of model."""
 
     reason: str = ""
+
+    @classmethod
+    def by(cls, error: SeqdivError) -> "Declined":
+        """For the cause of an error, without its remedy."""
+        return cls(error.cause.partition(";")[0])
 
 
 #: A route answers in nats. It raises where the question has no answer that could be trusted.

@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from seqdiv.errors import ConvergenceError, LimitError
+from seqdiv.models.grammar.model import Grammar
 from seqdiv.results.measure import Measure, Method
 from seqdiv.routes.bounds.cross import exact_cross_entropy
 from seqdiv.routes.estimates.route import difference
+from seqdiv.routes.exactness import keeps_promise
+from seqdiv.routes.grammars import route as grammars
 from seqdiv.routes.question import Question
 
 
@@ -51,7 +54,7 @@ def _gap(entry: Entry, best: Entry) -> Gap:
     if unpaired.method == "exact" or not is_one_cost:
         return unpaired
     if not question.estimate:
-        our_cost, their_cost = exact_cross_entropy(question), exact_cross_entropy(best.question)
+        our_cost, their_cost = _exact_cost(question), _exact_cost(best.question)
         if our_cost is not None and their_cost is not None:
             return _between(our_cost, their_cost)
     try:
@@ -60,6 +63,13 @@ def _gap(entry: Entry, best: Entry) -> Gap:
         return unpaired
     has_only_bounds = not (ours.samples or theirs.samples)
     return unpaired if has_only_bounds and unpaired.error < paired.error else paired
+
+
+def _exact_cost(question: Question) -> Measure | None:
+    if not isinstance(question.p, Grammar):
+        return exact_cross_entropy(question)
+    cost = grammars.cross_entropy(question)
+    return cost if isinstance(cost, Measure) and keeps_promise(cost) else None
 
 
 def _between(a: Measure, b: Measure) -> Gap:

@@ -8,6 +8,7 @@ from seqdiv.routes.automata import from_automaton
 from seqdiv.routes.bounds.route import by_bounds
 from seqdiv.routes.estimates.route import by_sampling
 from seqdiv.routes.exactness import certified, with_bounds
+from seqdiv.routes.grammars.route import from_grammar
 from seqdiv.routes.infinite import by_support
 from seqdiv.routes.jensen_shannon import jensen_shannon
 from seqdiv.routes.ngrams import from_ngrams
@@ -18,6 +19,7 @@ ROUTES: list[Route] = [
     jensen_shannon,  # any models, for that measure
     from_ngrams,  # an n-gram P, against another or a deterministic automaton
     from_automaton,  # an automaton P, where the models are deterministic or can be made so
+    from_grammar,  # a context-free P, for its entropy or against those two
     by_support,  # ambiguous models, if Q lacks a string of P
     by_bounds,  # an automaton P, where it or Q is ambiguous
     by_sampling,  # any models; it never declines

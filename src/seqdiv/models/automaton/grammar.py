@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from seqdiv import limits
-from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.models.automaton.draft import END, Draft, Rules
 
 _NAMED_ITEMS = 4
@@ -28,10 +27,12 @@ class Production(NamedTuple):
     prob: float
     line: int
 
+    def __str__(self) -> str:
+        return f"{self.left} -> {' '.join(map(str, self.right)) or 'ε'}"
+
 
 def expanded(productions: list[Production], start: str) -> Draft:
-    """The draft of the grammar. Every variable on a right side must have a production."""
-    _check_recursion(productions)
+    """The draft of a right-linear grammar, in which every variable has a production."""
     by_variable = defaultdict(list)
     for production in productions:
         by_variable[production.left].append(production)
@@ -81,23 +82,23 @@ def _name(stacks: list[tuple[Item, int | None]], stack: int | None) -> str:
     return " ".join(items) + (" …" if stack is not None else "")
 
 
-def _check_recursion(productions: list[Production]) -> None:
+def is_right_linear(productions: list[Production]) -> bool:
+    """Whether a variable recurs only at the end of a rule."""
     used = [production for production in productions if production.prob > 0]
-    inner = [(p, item.name) for p in used for item in p.right[:-1] if not item.terminal]
+    inner = [(p.left, item.name) for p in used for item in p.right[:-1] if not item.terminal]
     if not inner:
-        return
+        return True
+    component = components_of(used)
+    return all(component[left] != component[variable] for left, variable in inner)
+
+
+def components_of(productions: list[Production]) -> dict[str, int]:
+    """A number for each variable, which those that derive each other share."""
     calls = Rules()
-    for production in used:
+    for production in productions:
+        calls.number(production.left)
         for item in production.right:
             if not item.terminal:
                 calls.add(production.left, None, item.name, 1.0)
-    component = calls.draft().graph().components.label
-    for production, variable in inner:
-        if component[calls.number(production.left)] == component[calls.number(variable)]:
-            rule = f"{production.left} -> {' '.join(map(str, production.right))}"
-            raise SeqdivError(
-                f"the rule {excerpt(rule)} recurs through {variable} before its end, so the "
-                "grammar is not right-linear; if its language is regular, rewrite it with the "
-                "recursion last",
-                production.line,
-            )
+    draft = calls.draft()
+    return dict(zip(draft.states, draft.graph().components.label.tolist(), strict=True))

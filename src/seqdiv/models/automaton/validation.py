@@ -38,7 +38,7 @@ def validated(draft: Draft, normalize: bool, log: Log) -> Draft:
     draft = draft.reachable()
     if unreachable := written - len(draft.states):
         log.remarks.append(f"ignored {counted(unreachable, 'unreachable state')}")
-    draft = _stopping(_rescaled(draft, normalize, log), normalize, log)
+    draft = _stopping(rescaled(draft, normalize, log), normalize, log)
     if epsilons := np.count_nonzero(draft.event == EPSILON):
         log.remarks.append(f"removed {counted(int(epsilons), 'epsilon arc')} or unit rules")
         draft = without_epsilons(draft).reachable()
@@ -71,7 +71,7 @@ def distinct(names: list[str]) -> list[str]:
     return numbered
 
 
-def _rescaled(draft: Draft, normalize: bool, log: Log) -> Draft:
+def rescaled(draft: Draft, normalize: bool, log: Log) -> Draft:
     """Make the arcs of each state, and the initial probabilities, sum to 1."""
     sums = np.append(draft.sums(), draft.initial.sum())
     sizes = np.append(np.bincount(draft.source, minlength=len(draft.states)), len(draft.states))
@@ -88,9 +88,9 @@ def _rescaled(draft: Draft, normalize: bool, log: Log) -> Draft:
         row = beyond_repair[0]
         cause = f"{describe(row)}, not 1; {_remedy(draft, sums, row)}"
         raise draft.error(row, cause) if row < len(draft.states) else SeqdivError(cause)
-    if rescaled := np.count_nonzero((off > SILENT) & (sums > 0)):
+    if changed := np.count_nonzero((off > SILENT) & (sums > 0)):
         worst = int(np.argmax(off * (sums > 0)))
-        log.repairs.append(f"rescaled {counted(int(rescaled), 'sum')} to 1: {describe(worst)}")
+        log.repairs.append(f"rescaled {counted(int(changed), 'sum')} to 1: {describe(worst)}")
     # A sum that is 1 but for its own rounding stays, so that a saved model reloads bit for bit.
     sums[(off <= EPS * (1 + np.sqrt(sizes))) | (sums == 0)] = 1.0
     weight, initial = draft.weight / sums[draft.source], draft.initial / sums[-1]
@@ -127,7 +127,7 @@ def _stopping(draft: Draft, normalize: bool, log: Log) -> Draft:
     chance = np.append(ending, 1.0)
     draft = draft.arcs(chance[draft.source] > 0)
     weight, initial = draft.weight * chance[draft.target], draft.initial * chance[:-1]
-    return _rescaled(replace(draft, weight=weight, initial=initial).reachable(), True, Log())
+    return rescaled(replace(draft, weight=weight, initial=initial).reachable(), True, Log())
 
 
 def machine_of(draft: Draft) -> tuple[tuple[str, ...], Machine]:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from seqdiv.models.protocols import Model
+from seqdiv.models.protocols import Model, fewest_strings
 from seqdiv.models.sampler import Sampler
 from seqdiv.results.measure import Measure
 from seqdiv.routes.bounds.cross import exact_cross_entropy
@@ -67,6 +67,9 @@ class Design:
         steps = self.typical_length + 1
         terms, known = self._planned(steps, steps * self.work_per_step, visits_scale=1)
         known = known._replace(worst_string=known.worst_string * steps)
+        if terms.has_length_control:  # which may explain all that is seen, and leave no noise
+            at_random = steps * math.log(len(self.models[0].symbols) + 2)
+            known = known._replace(is_bounded=True, worst_string=at_random)
         return OverStrings(terms, self.source(), self.question.length, known)
 
     def _generations(self) -> Generations:
@@ -90,9 +93,14 @@ class Design:
     def _planned(self, steps: float, work: float, visits_scale: float) -> tuple[Terms, Known]:
         question = self.question
         known = Known(steps, work, self.most_strings, self._worst_cost, self._worst_cost)
+        known = known._replace(chunk_strings=fewest_strings(self.models))
         controls = Controls.of(self.states, pilot_size(question, work))
         if controls is None:
-            return Terms(question.kind, self._readers, None, False), known
+            terms = Terms(question.kind, self._readers, None, False)
+            if (length := self.models[0].exact_length) is None:
+                return terms, known
+            known = known._replace(means=np.array([steps]), groups=1, error=length.error / steps)
+            return terms._replace(has_length_control=True), known
         means, error = controls.means, controls.error
         if (cost := self._cost) is not None:
             means, error = np.append(means, cost.value), max(error, cost.error / cost.value)

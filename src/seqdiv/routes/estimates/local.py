@@ -103,6 +103,7 @@ class Terms(NamedTuple):
     readers: tuple[Reader, ...]  # for the entropy, P's alone
     controls: Controls | None
     has_cost_control: bool  # whether the mean of the cross entropy is known
+    has_length_control: bool = False  # or, without any states, that of the number of events
 
     def along(
         self,
@@ -142,6 +143,8 @@ class Terms(NamedTuple):
         if self.has_cost_control:
             controls.append(sums.cross_entropy[:, None])
         steps, no_bias = sum_by(rows.string, weight, count), np.zeros(count)
+        if self.has_length_control:
+            controls.append(steps[:, None])
         columns = value, np.ones(count), steps, np.hstack(controls), no_bias, sums.missing
         rarest = 1.0
         if ours is None:

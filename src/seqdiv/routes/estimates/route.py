@@ -20,7 +20,8 @@ def by_sampling(question: Question, bounds: Bounds | None = None) -> Measure:
     models = (question.p,) if question.kind == "entropy" else (question.p, question.q)
     design = Design(question, models)
     found = _estimated(design, lambda mean: possible(mean, bounds))
-    length = found.steps - 1 if design.states is None else design.typical_length
+    is_known = design.states is not None or question.p.exact_length is not None
+    length = design.typical_length if is_known else found.steps - 1
     result = sampled_result(question, blank_result(question, length), found, bounds)
     return result if found.escape is None else _infinite(result, question.p, found)
 

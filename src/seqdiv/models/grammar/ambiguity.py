@@ -1,0 +1,108 @@
+"""A proof that each string has one derivation: Knuth's canonical LR(1) parser has no conflict.
+
+No test can decide ambiguity. This one is sufficient, and passes every LL(1), SLR and LALR grammar.
+
+A *place* is a dot in a rule. A state of the parser gives some places their *lookaheads*, the
+terminals that may follow their rules. Sets of terminals are the bits of an integer.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.models.grammar.rules import Rules
+
+#: The test gives up after it has looked at this many places, in about a second.
+_BUDGET = 1_000_000
+
+_State = frozenset[tuple[int, int]]
+
+
+class _Places(NamedTuple):
+    item: list[int | None]  # after the dot, if there is one
+    firsts: list[int]  # the terminals that can come first after that item, within the rule
+    may_end: list[bool]  # whether all that is after that item can be empty
+    of_variable: list[list[int]]  # at the starts of its rules
+
+
+def is_lr1(rules: Rules) -> bool:
+    """False also if the test takes too long."""
+    places, work = _places(_with_fewer_words(rules).framed()), 0
+    states: list[_State] = [frozenset({(0, 0)})]
+    seen = set(states)
+    for state in states:
+        moves: dict[int, set[tuple[int, int]]] = defaultdict(set)
+        reduced, (lookaheads, effort) = 0, _closed(state, places)
+        for place, lookahead in lookaheads.items():
+            if (item := places.item[place]) is not None:
+                moves[item].add((place + 1, lookahead))
+            elif reduced & lookahead:
+                return False
+            else:
+                reduced |= lookahead
+        work += effort
+        if work > _BUDGET or any(item < 0 and reduced >> ~item & 1 for item in moves):
+            return False
+        states += (new := set(map(frozenset, moves.values())) - seen)
+        seen |= new
+    return True
+
+
+def _closed(state: _State, places: _Places) -> tuple[dict[int, int], int]:
+    """With the starts of the rules that may be needed next. Also the places that were looked at."""
+    lookaheads, pending, effort = dict(state), [place for place, _ in state], 0
+    of_variable: dict[int, int] = defaultdict(int)
+    while pending:
+        place, effort = pending.pop(), effort + 1
+        variable = places.item[place]
+        if variable is not None and variable >= 0:
+            following = places.firsts[place] | (lookaheads[place] if places.may_end[place] else 0)
+            if following & ~of_variable[variable]:
+                of_variable[variable] |= following
+                lookaheads |= dict.fromkeys(places.of_variable[variable], of_variable[variable])
+                pending += places.of_variable[variable]
+    return lookaheads, effort
+
+
+def _with_fewer_words(rules: Rules) -> Rules:
+    """Of words that only stand alone, and under the same variables, one can stand for all."""
+    is_lone = (rules.lengths == 1) & (rules.count(rules.items < 0) == 1)
+    elsewhere = set(rules.picked(np.flatnonzero(~is_lone)).items.tolist())
+    lone, parents = rules.picked(np.flatnonzero(is_lone)), defaultdict(list)
+    for variable, word in zip(lone.left.tolist(), lone.items.tolist(), strict=True):
+        parents[word].append(variable)
+    one_of_each = {tuple(found): word for word, found in parents.items() if word not in elsewhere}
+    spare = parents.keys() - elsewhere - set(one_of_each.values())
+    return rules.picked(np.flatnonzero(rules.count(np.isin(rules.items, list(spare))) == 0))
+
+
+def _places(rules: Rules) -> _Places:
+    listed = list(zip(rules.left.tolist(), rules.right_sides(), strict=True))
+    firsts, is_nullable = [0] * rules.variables, [False] * rules.variables
+
+    def tails(right: tuple[int, ...]) -> list[tuple[int, bool]]:
+        """For each dot, what can come first after it, and whether nothing can."""
+        found = [(0, True)]
+        for item in reversed(right):
+            if item < 0:
+                found.append((1 << ~item, False))
+            else:
+                rest, may_end = found[-1] if is_nullable[item] else (0, False)
+                found.append((firsts[item] | rest, may_end))
+        return found[::-1]
+
+    before = None
+    while before != (before := (firsts.copy(), is_nullable.copy())):
+        for left, right in reversed(listed):
+            first, may_be_empty = tails(right)[0]
+            firsts[left] |= first
+            is_nullable[left] |= may_be_empty
+    places = _Places([], [], [], [[] for _ in firsts])
+    for left, right in listed:
+        places.of_variable[left].append(len(places.item))
+        places.item.extend([*right, None])
+        for first, may_end in [*tails(right)[1:], (0, True)]:
+            places.firsts.append(first)
+            places.may_end.append(may_end)
+    return places

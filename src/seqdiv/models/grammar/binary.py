@@ -1,0 +1,132 @@
+"""A grammar whose rules are A → X Y, A → X, A → a and A → ε, and what it makes of empty strings.
+
+A longer right side gets a variable for its tail, and a terminal that is not alone gets one of its
+own. Rules share those. Every derivation keeps its probability.
+
+With e[X] for the probability that X derives the empty string, A → X Y acts as the unit rule A → X
+with the weight e[Y], and as A → Y with the weight e[X]. So the strings that are not empty need only
+the closures of three matrices, and neither empty rules nor cycles.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqdiv.errors import ConvergenceError
+from seqdiv.models.grammar.rules import Rules
+from seqdiv.runtime.arrays import EPS, Floats, Ints, sum_by
+from seqdiv.solver.closure import Closure, Solved, matrix_of
+
+#: Where Newton's method is slowest it gains a bit at each step, and it ends with a few more.
+_NEWTON_STEPS = 200
+
+
+class Shaped(NamedTuple):
+    """The rules of one shape. `x` is the event of A → a, and an item that they lack is 0."""
+
+    left: Ints
+    x: Ints
+    y: Ints
+    prob: Floats
+
+    @classmethod
+    def of(cls, rows: list[tuple[int, int, int, float]]) -> "Shaped":
+        table = np.array(rows, np.float64).reshape(-1, 4)
+        left, x, y = table[:, :3].T.astype(np.int64)
+        return cls(left, x, y, table[:, 3].copy())
+
+
+@dataclass(frozen=True)
+class Binary:
+    size: int  # the grammar's own variables come first
+    pairs: Shaped
+    units: Shaped
+    words: Shaped
+    empties: Shaped
+    rounding: float
+
+    @classmethod
+    def of(cls, rules: Rules) -> "Binary":
+        pairs, units, words, empties = (list[tuple[int, int, int, float]]() for _ in range(4))
+        added: dict[tuple[int, ...], int] = {}
+
+        def variable_for(*right: int) -> int:
+            """For a terminal, a variable, or two variables."""
+            if len(right) == 1 and right[0] >= 0:
+                return right[0]
+            if right not in added:
+                new = added[right] = rules.variables + len(added)
+                if len(right) == 1:
+                    words.append((new, ~right[0], 0, 1.0))
+                else:
+                    pairs.append((new, right[0], right[1], 1.0))
+            return added[right]
+
+        listed = zip(rules.left.tolist(), rules.right_sides(), rules.prob.tolist(), strict=True)
+        for left, right, prob in listed:
+            if len(right) > 1:
+                tail = variable_for(right[-1])
+                for item in right[-2:0:-1]:
+                    tail = variable_for(variable_for(item), tail)
+                pairs.append((left, variable_for(right[0]), tail, prob))
+            elif not right:
+                empties.append((left, 0, 0, prob))
+            elif right[0] >= 0:
+                units.append((left, right[0], 0, prob))
+            else:
+                words.append((left, ~right[0], 0, prob))
+        shapes = Shaped.of(pairs), Shaped.of(units), Shaped.of(words), Shaped.of(empties)
+        return cls(rules.variables + len(added), *shapes, rules.rounding)
+
+    @cached_property
+    def empty(self) -> Solved:
+        """e."""
+        return self._least_solution(self._sums(self.empties))
+
+    def ending(self) -> Solved:
+        """The probability that a derivation from each variable ends."""
+        return self._least_solution(self._sums(self.empties) + self._sums(self.words))
+
+    def closure(self, first: bool = False, last: bool = False) -> Closure:
+        """Of the ways in which X has all the words of A, or else its `first` word or its `last`."""
+        anything, e = np.ones(self.size), self.empty
+        after, before = anything if first else e.value, anything if last else e.value
+        return Closure.of(self.children(after, before), self.rounding + e.relative_error)
+
+    def children(self, after: Floats, before: Floats) -> Any:
+        """The matrix in which A → X Y gives X the weight after[Y], and Y the weight before[X]."""
+        (left, x, y, prob), units = self.pairs, self.units
+        weights = np.concatenate([units.prob, prob * after[y], prob * before[x]])
+        rows, columns = np.concatenate([units.left, left, left]), np.concatenate([units.x, x, y])
+        return matrix_of(weights, rows, columns, (self.size, self.size))
+
+    def _sums(self, rules: Shaped, factors: Floats | float = 1.0) -> Floats:
+        return sum_by(rules.left, rules.prob * factors, self.size)
+
+    def _least_solution(self, constant: Floats) -> Solved:
+        """Of z[A] = f(z)[A] = constant[A] + Σ p·z[X] + Σ p·z[X]·z[Y].
+
+        Plain steps from 0 find the variables that are positive. On those, Newton's method rises
+        to the least solution (Etessami and Yannakakis).
+        """
+
+        def f(z: Floats) -> Floats:
+            of_pairs = self._sums(self.pairs, z[self.pairs.x] * z[self.pairs.y])
+            return constant + self._sums(self.units, z[self.units.x]) + of_pairs
+
+        z = np.zeros(self.size)
+        while np.count_nonzero(image := f(z)) > np.count_nonzero(z):
+            z = image
+        positive, error = np.flatnonzero(z), np.zeros(self.size)
+        if not positive.size:
+            return Solved(z, error)
+        for _ in range(_NEWTON_STEPS):
+            slopes = Closure.of(self.children(z, z)[positive][:, positive], self.rounding)
+            residual, noise = (f(z) - z)[positive], (slopes.rounding + EPS) * z[positive]
+            z[positive] += slopes.times(residual)
+            if (np.abs(residual) <= noise).all():
+                error[positive] = slopes.times(2 * noise)
+                return Solved(z, error)
+        raise ConvergenceError("the chances that derivations end do not settle")

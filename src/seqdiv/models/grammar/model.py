@@ -1,0 +1,191 @@
+"""A probabilistic context-free grammar, as a distribution over strings."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqdiv.errors import counted
+from seqdiv.models.automaton.grammar import Item, Production
+from seqdiv.models.automaton.validation import Log
+from seqdiv.models.grammar.ambiguity import is_lr1
+from seqdiv.models.grammar.binary import Binary
+from seqdiv.models.grammar.parser import Parser
+from seqdiv.models.grammar.rules import Rules, total
+from seqdiv.models.grammar.sampler import Sampler
+from seqdiv.models.grammar.validation import Valid, productions_of, validated
+from seqdiv.models.machine import events_of
+from seqdiv.models.protocols import Model
+from seqdiv.models.strings import Strings, block_sums
+from seqdiv.runtime.arrays import EPS, Floats, Ints, frozen
+from seqdiv.solver.bounded import Bounded
+from seqdiv.solver.closure import Solved
+
+#: The steps that an estimate spends on one string, and roughly the nanoseconds of each.
+PATIENCE, _PER_STEP = 200_000_000, 2.0
+#: The cost of parsing is found on rounds of so many strings, until they have taken that patience.
+_PILOT_ROUNDS, _PILOT_STRINGS = 100, 16
+#: A chunk of work has so many strings times rules, so that threads share even a small corpus.
+_RULES_PER_CHUNK = 20_000
+_NOUNS = "variable", "rule", "symbol"
+NO_EVENTS = frozen(np.empty(0, np.int32))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grammar(Model):
+    """A probabilistic context-free grammar whose derivations end. It is immutable.
+
+    Get one from `seqdiv.parse`, `seqdiv.load` or `seqdiv.as_model`. It keeps only the variables
+    and symbols of positive probability, and its first variable is the start.
+    """
+
+    variables: tuple[str, ...]
+    symbols: tuple[str, ...]
+    arrays: Rules
+    notes: tuple[str, ...] = ()
+    name: str = field(default="", kw_only=True)
+    read_as: str = field(default="", kw_only=True)
+
+    is_process = False
+    most_samples = 100_000
+
+    def rules(self) -> Iterator[tuple[str, tuple[Item, ...], float]]:
+        """Each left side, right side and probability. An item has a `name`, and may be `terminal`."""
+        return (production[:3] for production in self.productions())
+
+    def productions(self) -> list[Production]:
+        return productions_of(Valid(self.variables, self.symbols, self.arrays))
+
+    @property
+    def mean_length(self) -> float:
+        """The expected number of symbols in a string."""
+        return self.exact_length.value
+
+    def log_probability(self, string: Iterable[str]) -> float:
+        """The natural logarithm of the probability of a string, summed over its derivations."""
+        events = events_of(list(map(str, string)), self.symbols)[1:]
+        return float(self.log_probs(Strings.of([events]))[0])
+
+    def probability(self, string: Iterable[str]) -> float:
+        """The probability of a sequence of symbols. A `str` is a sequence of characters."""
+        return math.exp(self.log_probability(string))
+
+    @cached_property
+    def uses(self) -> Solved:
+        return self.arrays.uses()
+
+    @cached_property
+    def exact_length(self) -> Bounded:  # type: ignore[override]
+        return total(self.uses, self.arrays.count(self.arrays.items < 0))
+
+    @cached_property
+    def derivation_entropy(self) -> Bounded:
+        """In nats. A probability that is off by the share ρ moves its logarithm by ρ."""
+        rules = self.arrays
+        value, error = total(self.uses, -np.log(rules.prob.clip(max=1)))
+        choices = total(self.uses, np.diff(rules.starts)[rules.left] > 1).value
+        return Bounded(value, error + (4 * EPS + rules.rounding) * (value + choices))
+
+    @cached_property
+    def is_known_unambiguous(self) -> bool:
+        return is_lr1(self.arrays)
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return Sampler(self.arrays)
+
+    @cached_property
+    def parser(self) -> Parser:
+        return Parser(Binary.of(self.arrays.framed()), len(self.symbols) + 1)
+
+    def draw(self, count: int, rng: np.random.Generator, length: int | None) -> Strings:
+        assert length is None, "only a process is cut at a length"
+        return self.sampler.derive(count, rng)[0]
+
+    def predictions(self, strings: Strings, events: Ints) -> Floats:
+        return self.parser.parsed(strings, events).asked
+
+    def block_log_probs(self, strings: Strings, count: int) -> Floats:
+        return block_sums(strings, self.parser.parsed(strings, NO_EVENTS).taken, count, stops=True)
+
+    def stepper(self) -> "_Reparsing":
+        return _Reparsing(self)
+
+    def typical_length(self) -> float:
+        return self.mean_length
+
+    @property
+    def chunk_strings(self) -> int:  # type: ignore[override]
+        return max(1, _RULES_PER_CHUNK // len(self.arrays.prob))
+
+    def step_cost(self) -> float:
+        return self._step_cost
+
+    @cached_property
+    def _step_cost(self) -> float:
+        """A few long strings take most of the time, so the pilot goes on until it has met one."""
+        rng, steps, strings = np.random.default_rng(0), 0, 0
+        while steps < PATIENCE and strings < _PILOT_ROUNDS * _PILOT_STRINGS:
+            pilot = self.draw(_PILOT_STRINGS, rng, None)
+            steps += self.parser.attempt(pilot, NO_EVENTS, PATIENCE).steps
+            strings += _PILOT_STRINGS
+        return _PER_STEP * steps / (strings * (self.mean_length + 1))
+
+    def is_same_as(self, other: Model) -> bool:
+        theirs = getattr(other, "arrays", ())
+        is_alike = self.symbols == other.symbols and len(theirs) == len(self.arrays)
+        return is_alike and all(map(np.array_equal, self.arrays, theirs))
+
+    def outline(self) -> str:
+        sizes = zip((self.variables, self.arrays.prob, self.symbols), _NOUNS, strict=True)
+        return ", ".join(["context-free grammar", *(counted(len(x), noun) for x, noun in sizes)])
+
+    def facts(self) -> dict[str, Any]:
+        entropy = self.derivation_entropy.scaled(1 / math.log(2))
+        uses = zip(self.productions(), *(column.tolist() for column in self.uses), strict=True)
+        return {
+            "kind": "grammar",
+            "variables": len(self.variables),
+            "rules": len(self.arrays.prob),
+            "symbols": len(self.symbols),
+            "start": self.variables[0],
+            "mean_length": self.mean_length,
+            "mean_length_error": self.exact_length.error,
+            "derivation_entropy": entropy.value,
+            "derivation_entropy_error": entropy.error,
+            "proved_unambiguous": self.is_known_unambiguous,
+            "rule_uses": [
+                {"rule": str(rule), "probability": rule.prob, "uses": value, "uses_error": error}
+                for rule, value, error in sorted(uses, key=lambda row: -row[1])
+            ],
+        }
+
+    def __repr__(self) -> str:
+        name = f" {self.name!r}" if self.name else ""
+        return f"<Grammar{name}: {self.outline().partition(', ')[2]}>"
+
+
+class _Reparsing(NamedTuple):
+    """A `Stepper` whose state is the prefixes, a row each."""
+
+    grammar: Grammar
+
+    def start(self, batch: int) -> Ints:
+        return np.empty((batch, 0), np.int32)
+
+    def next_log_probs(self, state: Ints) -> Floats:
+        every, rows = np.arange(len(self.grammar.symbols) + 1), []
+        for prefix in state:
+            rows.append(self.grammar.predictions(Strings.of([prefix]), every)[-1].copy())
+        return np.array(rows).reshape(len(state), len(every))
+
+    def advance(self, state: Ints, keep: Ints, events: Ints) -> Ints:
+        return np.column_stack([state[keep], events])
+
+
+def built(productions: Iterable[Production], start: str, normalize: bool, log: Log) -> Grammar:
+    valid = validated(productions, start, normalize, log)
+    return Grammar(*valid, (*log.repairs, *log.remarks))

@@ -1,0 +1,61 @@
+"""A grammar in which no variable embeds itself, rewritten so that every recursion comes last.
+
+Among variables that derive each other, all rules must have the recursion last, or all first. In the
+second case a derivation from A goes down a chain of first items, and its string is read back up.
+With u[B] for the expected visits of that chain to B, the chain run backwards has the rules
+
+    A → β ⟨A after B⟩             with u[B]·p, for B → β, which leaves those variables,
+    ⟨A after B⟩ → α ⟨A after C⟩   with u[C]·p / u[B], for C → B α,
+    ⟨A after A⟩ → ε               with 1 / u[A].
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqdiv import limits, solver
+from seqdiv.models.automaton.grammar import Item, Production, components_of
+from seqdiv.runtime.arrays import offsets
+from seqdiv.solver import EXIT, Graph
+
+
+def right_linear(productions: list[Production]) -> list[Production] | None:
+    """For the productions of a valid grammar, in order. None if there is no such form."""
+    component, groups = components_of(productions), defaultdict(list)
+    entered = {productions[0].left}
+    for production in productions:
+        own = component[production.left]
+        groups[own].append(production)
+        entered |= {n for n, terminal in production.right if not terminal and component[n] != own}
+    rewritten: list[Production] = []
+    for group in groups.values():
+        members = {Item(production.left, False) for production in group}
+        if all(members.isdisjoint(production.right[:-1]) for production in group):
+            rewritten += group
+        elif all(members.isdisjoint(production.right[1:]) for production in group):
+            tops = sorted(entered & {member.name for member in members})
+            if len(rewritten) + len(tops) * len(group) > limits.EXPANSION:
+                return None
+            rewritten += (new for top in tops for new in _reversed(group, top))
+        else:
+            return None
+    return rewritten
+
+
+def _reversed(group: list[Production], top: str) -> Iterator[Production]:
+    names = list(dict.fromkeys(production.left for production in group))
+    number = {Item(name, False): k for k, name in enumerate(names)}
+    source = np.array([number[Item(production.left, False)] for production in group])
+    target = np.array([number.get(p.right[0], EXIT) if p.right else EXIT for p in group], np.int32)
+    chain = Graph(offsets(np.bincount(source)), target, np.array([p.prob for p in group]))
+    visits = solver.visits(chain, np.eye(1, len(names), names.index(top))[0]).tolist()
+    after = [Item(f"{top} after {name}", False) for name in names]
+    for (_, right, prob, line), c, b in zip(group, source.tolist(), target.tolist(), strict=True):
+        if b == EXIT:
+            yield Production(top, (*right, after[c]), visits[c] * prob, line)
+        elif visits[b]:
+            yield Production(
+                after[b].name, (*right[1:], after[c]), visits[c] * prob / visits[b], line
+            )
+    yield Production(after[names.index(top)].name, (), 1 / visits[names.index(top)], 0)

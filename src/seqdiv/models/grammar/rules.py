@@ -1,0 +1,86 @@
+"""A grammar's rules in flat arrays, and what a derivation is expected to use.
+
+With M[A, B] for the expected number of B on the right of one rule of A, a derivation expands each
+variable u = (I − Mᵀ)⁻¹·start times. The series behind that inverse converges just if derivations
+have a finite mean size. Anything that adds up over the rules of a derivation follows from u.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqdiv.models.machine import STOP
+from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, row_of
+from seqdiv.solver.bounded import Bounded
+from seqdiv.solver.closure import Closure, Solved, matrix_of
+
+
+class Rules(NamedTuple):
+    """Rule r rewrites the variable left[r] as items[first[r]:first[r + 1]].
+
+    An item is a variable, or ~e for the event e. The variable 0 is the start, and rules are in the
+    order of their left sides.
+    """
+
+    left: Ints
+    first: Ints
+    items: Ints
+    prob: Floats
+    variables: int
+    rounding: float = 0.0  # the relative error of the probabilities
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.first)
+
+    @property
+    def starts(self) -> Ints:
+        """The variable v has the rules from starts[v] up to starts[v + 1]."""
+        return offsets(np.bincount(self.left, minlength=self.variables))
+
+    def right_sides(self) -> list[tuple[int, ...]]:
+        items, first = self.items.tolist(), self.first.tolist()
+        return [tuple(items[first[r] : first[r + 1]]) for r in range(len(self.left))]
+
+    def count(self, marked: Bools) -> Ints:
+        """How many of each rule's items are marked."""
+        return np.diff(offsets(marked)[self.first])
+
+    def picked(self, rules: Ints) -> "Rules":
+        return self._replace(
+            left=self.left[rules],
+            first=offsets(self.lengths[rules]),
+            items=self.items[entries(self.first, rules)],
+            prob=self.prob[rules],
+        )
+
+    def framed(self, before: Sequence[int] = ()) -> "Rules":
+        """With a new start, whose one rule has these events, the old start, and the stop."""
+        frame = [*(~event for event in before), 1, ~STOP]
+        return self._replace(
+            left=np.append(0, self.left + 1),
+            first=np.append(0, self.first + len(frame)),
+            items=np.append(frame, np.where(self.items < 0, self.items, self.items + 1)),
+            prob=np.append(1.0, self.prob),
+            variables=self.variables + 1,
+        )
+
+    def children(self) -> Any:
+        """M."""
+        is_variable = self.items >= 0
+        rule, shape = row_of(self.first)[is_variable], (self.variables, self.variables)
+        return matrix_of(self.prob[rule], self.left[rule], self.items[is_variable], shape)
+
+    def uses(self) -> Solved:
+        """Of each rule, in one derivation."""
+        closure = Closure.of(self.children(), self.rounding)
+        expansions = closure.solved(np.eye(1, self.variables)[0], transposed=True)
+        return Solved(*(of_variable[self.left] * self.prob for of_variable in expansions))
+
+
+def total(uses: Solved, values: Floats | Ints) -> Bounded:
+    """The expected sum along a derivation of a value ≥ 0 for each rule."""
+    value = float((uses.value * values).sum())
+    rounding = EPS * (2 + float(np.log2(len(values))))  # NumPy sums in pairs
+    return Bounded(value, float((uses.error * values).sum()) + rounding * value)

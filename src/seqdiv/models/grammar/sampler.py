@@ -1,0 +1,60 @@
+"""Drawing derivations from a grammar, leftmost first, with a stack in place of recursion."""
+
+import math
+
+import numpy as np
+
+from seqdiv import limits
+from seqdiv.models.grammar.rules import Rules
+from seqdiv.models.sampler import check_length, first_above
+from seqdiv.models.strings import Strings
+from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.jit import allocating_kernel
+
+
+class Sampler:
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.starts = rules, rules.starts
+        self.cumulative = np.concatenate([*map(np.cumsum, np.split(rules.prob, self.starts[1:-1]))])
+
+    def derive(self, count: int, rng: np.random.Generator) -> tuple[Strings, Floats]:
+        """Strings, and −log of the probability of the derivation that gave each."""
+        first, costs, most = np.zeros(count + 1, np.int64), np.zeros(count), limits.STRING_LENGTH
+        events = _derive(self.rules, self.starts, self.cumulative, rng, most, first, costs)
+        check_length(int(np.diff(first).max(initial=0)))
+        return Strings(first, events), costs
+
+
+@allocating_kernel
+def _derive(
+    rules: Rules,
+    starts: Ints,
+    cumulative: Floats,
+    rng: np.random.Generator,
+    most: int,
+    first: Ints,
+    costs: Floats,
+) -> Ints:
+    """It gives up at the first string of more than `most` symbols."""
+    events, stack, at = np.empty(1024, np.int32), np.empty(1024, np.int32), 0
+    for i in range(len(costs)):
+        stack[0], height = 0, 1
+        while height and at - first[i] <= most:
+            height -= 1
+            item = stack[height]
+            if item < 0:
+                if at == len(events):
+                    events = np.concatenate((events, events))
+                events[at], at = ~item, at + 1
+                continue
+            lo, hi = starts[item], starts[item + 1]
+            rule = first_above(cumulative, lo, hi - 1, rng.random() * cumulative[hi - 1])
+            costs[i] -= math.log(rules.prob[rule])
+            for k in range(rules.first[rule + 1] - 1, rules.first[rule] - 1, -1):
+                if height == len(stack):
+                    stack = np.concatenate((stack, stack))
+                stack[height], height = rules.items[k], height + 1
+        first[i + 1] = at
+        if at - first[i] > most:
+            break
+    return events[:at]

@@ -1,0 +1,138 @@
+"""From productions as they were written to rules whose derivations end, and have a mean size.
+
+To condition on ending, with z[X] for the probability that X does, a rule A → X₁…Xₙ has its
+probability multiplied by z[X₁]·…·z[Xₙ] / z[A].
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv import limits
+from seqdiv.errors import ConvergenceError, SeqdivError, counted, excerpt
+from seqdiv.models.automaton.draft import Draft, checked
+from seqdiv.models.automaton.grammar import Item, Production
+from seqdiv.models.automaton.validation import Log, rescaled
+from seqdiv.models.grammar.binary import Binary
+from seqdiv.models.grammar.rules import Rules
+from seqdiv.runtime.arrays import offsets, ratio, row_of
+from seqdiv.solver import EXIT
+from seqdiv.solver.closure import Closure
+
+#: Variables that would multiply without end, but for this share, are taken to be just at that edge.
+_CRITICAL = 1e-9
+
+
+class Valid(NamedTuple):
+    variables: tuple[str, ...]
+    symbols: tuple[str, ...]
+    rules: Rules
+
+
+def validated(productions: Iterable[Production], start: str, normalize: bool, log: Log) -> Valid:
+    written = list(productions)
+    variables, symbols, rules = valid = _numbered(written, start, normalize, log)
+    if unreachable := len({production.left for production in written} - {*variables}):
+        log.remarks.append(f"ignored {counted(unreachable, 'unreachable variable')}")
+    if _has_rules_for_all(rules) and _has_a_mean_size(valid):
+        return valid
+    ending = Binary.of(rules).ending() if _may_not_end(rules) else None
+    if ending is None:
+        raise _too_long()
+    chances = ending.value[: rules.variables]
+    if not chances[0]:
+        raise SeqdivError("no derivation ends; give the variables rules that do, such as A -> 'a'")
+    worst, lost = excerpt(variables[int(np.argmin(chances))]), 100 * (1 - chances[0])
+    cause = f"derivations end with probability {chances[0]:.6g}, and {lost:.3g}% never do"
+    if not normalize:
+        raise SeqdivError(
+            f"{cause}; make the rules of {worst} that end likelier, or keep only the derivations "
+            "that end with --normalize"
+        )
+    log.repairs.append(f"conditioned on ending: {cause}")
+    factors = np.ones(len(rules.prob))
+    np.multiply.at(factors, row_of(rules.first), np.append(chances, 1.0)[rules.items.clip(-1)])
+    rules = rules._replace(prob=ratio(rules.prob * factors, chances[rules.left]))
+    valid = _numbered(productions_of(Valid(variables, symbols, rules)), start, True, Log())
+    rounding = 2 * (int(rules.lengths.max()) + 1) * ending.relative_error
+    if not _has_a_mean_size(valid):
+        raise _too_long()
+    return valid._replace(rules=valid.rules._replace(rounding=rounding))
+
+
+def productions_of(grammar: Valid) -> list[Production]:
+    variables, symbols, rules = grammar
+    # The item ~e counts from the end, where the stop would be last.
+    items = [Item(name, False) for name in variables]
+    items += (Item(name, True) for name in (*reversed(symbols), ""))
+    listed = zip(rules.left.tolist(), rules.right_sides(), rules.prob.tolist(), strict=True)
+    return [
+        Production(variables[left], tuple(items[item] for item in right), prob, 0)
+        for left, right, prob in listed
+    ]
+
+
+def _numbered(productions: list[Production], start: str, normalize: bool, log: Log) -> Valid:
+    """The rules that can be used, breadth first, with repeats added up and each sum made 1."""
+    by_variable: dict[str, dict[tuple[Item, ...], float]] = defaultdict(lambda: defaultdict(float))
+    lines: dict[str, int] = {}
+    for name, right, prob, line in productions:
+        lines.setdefault(name, line)
+        if checked(prob, line):
+            by_variable[name][right] += prob
+    variables, numbers, events = [start], {start: 0}, dict[str, int]()
+    left, lengths, items, probs = [], [], [], []
+    for number, variable in enumerate(variables):
+        for right, prob in by_variable[variable].items():
+            for name, is_terminal in right:
+                if not is_terminal and name not in numbers:
+                    numbers[name] = len(variables)
+                    variables.append(name)
+                items.append(
+                    ~events.setdefault(name, len(events) + 1) if is_terminal else numbers[name]
+                )
+            left.append(number)
+            lengths.append(len(right))
+            probs.append(prob)
+    source, start_only = np.array(left, np.int64), np.eye(1, len(variables))[0]
+    arcs = source, np.zeros_like(source), np.full_like(source, EXIT), np.array(probs, np.float64)
+    weights = rescaled(Draft(variables, [], *arcs, start_only, lines), normalize, log).weight
+    rules = Rules(source, offsets(lengths), np.array(items, np.int64), weights, len(variables))
+    return Valid(tuple(variables), tuple(events), rules)
+
+
+def _has_rules_for_all(rules: Rules) -> bool:
+    return bool(np.diff(rules.starts).all())
+
+
+def _has_a_mean_size(grammar: Valid) -> bool:
+    """Whether the derivations of every variable have one, and it is within the limit."""
+    try:
+        sizes = Closure.of(grammar.rules.children()).times(np.ones(grammar.rules.variables))
+    except ConvergenceError:
+        return False
+    return bool(sizes.max() <= limits.DERIVATION_SIZE)
+
+
+def _may_not_end(rules: Rules) -> bool:
+    """Derivations surely end if each variable has one that does, and variables do not multiply."""
+    ends = np.zeros(rules.variables, bool)
+    while True:
+        waiting = rules.count(~np.append(ends, True)[rules.items.clip(-1)])
+        if ends[found := rules.left[waiting == 0]].all():
+            break
+        ends[found] = True
+    try:
+        Closure.of(rules.children() * (1 - _CRITICAL))
+    except ConvergenceError:
+        return True
+    return not ends.all()
+
+
+def _too_long() -> SeqdivError:
+    return SeqdivError(
+        "derivations end, but their mean length is infinite, or above the limit of "
+        f"{limits.DERIVATION_SIZE:,} rules; make the rules that end them likelier"
+    )

@@ -1,0 +1,1 @@
+"""Exact measures, and estimates, where P is a context-free grammar."""

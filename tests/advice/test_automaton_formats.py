@@ -258,6 +258,7 @@ def test_aalpy_learns_a_chain_in_place_of_an_mdp(tmp_path):
 
 def test_a_simpler_grammar_is_within_the_limit(write, monkeypatch):
     monkeypatch.setattr(limits, "EXPANSION", 10)
-    doubling = "".join(f"A{i} -> A{i + 1} A{i + 1} [1]\n" for i in range(7)) + "A7 -> [1]"
+    doubling = "".join(f"A{i} -> A{i + 1} A{i + 1} [1]\n" for i in range(7)) + "A7 -> 'a' [1]"
+    doubling = f"S -> A0 S [1]\n{doubling}"  # a process, which cannot stay a grammar
     assert "simplify it" in said(write("m", doubling))
     assert seqdiv.load(write("m", "A0 -> [1]")).probability("") == 1

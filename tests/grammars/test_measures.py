@@ -81,7 +81,7 @@ def test_a_regular_grammar_gives_its_automatons_values(tmp_path, seed):
         assert ours.method == "exact"
         assert ours.value == pytest.approx(theirs.value, abs=ours.error + theirs.error)
         assert ours.mean_length == pytest.approx(theirs.mean_length, rel=1e-13)
-        assert ours.missing_mass == pytest.approx(theirs.missing_mass, rel=1e-12)
+        assert (ours.missing_mass or 0) == pytest.approx(theirs.missing_mass or 0, rel=1e-12)
         assert len(ours.witness or ()) == len(theirs.witness or ())
     for order in 1, 3:
         ours, theirs = (seqdiv.fit(source, order=order) for source in (grammar, p))
@@ -163,7 +163,8 @@ def test_strings_that_are_too_long_to_parse_widen_the_interval(monkeypatch, p):
     ("text", "is_proved"),
     [
         (
-            "E -> E '+' T [.2] | T [.8]\nT -> T '*' F [.2] | F [.8]\nF -> '(' E ')' [.1] | 'x' [.9]",
+            "E -> E '+' T [.2] | T [.8]\n"
+            "T -> T '*' F [.2] | F [.8]\nF -> '(' E ')' [.1] | 'x' [.9]",
             True,
         ),
         ("S -> A 'a' A 'b' [.5] | B 'b' B 'a' [.5]\nA -> [1]\nB -> [1]", True),  # but not SLR
@@ -212,12 +213,12 @@ def test_a_grammar_as_q_gives_estimates():
 
 
 def test_an_estimate_knows_when_it_has_missed_the_long_strings():
-    p, chance, _, pairs = nearly_critical(2000)
+    p, _, _, pairs = nearly_critical(100)
     q = seqdiv.parse("S -> '(' S ')' S [0.25] | [0.75]")
     truth = 2 * pairs - (pairs + 1) * math.log2(0.75)
-    for seed in range(5):
-        result = seqdiv.cross_entropy(p, q, samples=20, seed=seed)
-        assert abs(result.value - truth) <= result.error
+    results = [seqdiv.cross_entropy(p, q, samples=10, seed=seed) for seed in range(10)]
+    assert all(abs(result.value - truth) <= result.error for result in results)
+    assert any("the sample missed" in str(result) for result in results)
 
 
 def test_an_ambiguous_q_is_determinised_or_else_sampled():
@@ -286,9 +287,9 @@ def test_past_a_limit_comes_an_estimate_that_says_so(monkeypatch):
 def test_an_infinite_answer_is_never_estimated(monkeypatch):
     p, q = (
         seqdiv.parse(DYCK),
-        seqdiv.fit(seqdiv.parse("S -> '(' ')' S [0.5] | [0.5]"), order=2).model,
+        seqdiv.fit(seqdiv.parse("S -> '(' S [.4] | ')' S [.4] | '(' [.2]"), order=5).model,
     )
-    assert seqdiv.kl(p, q).witness == tuple("(())")
-    monkeypatch.setattr(limits, "GRAMMAR_CELLS", 120)
+    assert seqdiv.kl(p, q).witness == ()
+    monkeypatch.setattr(limits, "GRAMMAR_CELLS", 1200)
     with pytest.raises(LimitError, match="this is infinite"):
         seqdiv.kl(p, q)

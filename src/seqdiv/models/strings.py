@@ -81,7 +81,7 @@ def block_sums(strings: Strings, values: Floats, count: int, stops: bool) -> Flo
     place = np.arange(len(values)) - first[string]
     scored = np.flatnonzero(place < events[string])
     string = string[scored]
-    block = string * count + place[scored] * count // events[string]
+    block = (string * count + place[scored] * count // events[string]).astype(np.int64)
     return sum_by(block, values[scored], len(events) * count).reshape(-1, count)
 
 

@@ -31,7 +31,8 @@ _LISTED_WORDS = 10
 
 
 class Pairs(Protocol):
-    comparison: Comparison
+    @property
+    def comparison(self) -> Comparison: ...
 
     @property
     def is_infinite(self) -> bool: ...

@@ -67,14 +67,14 @@ def _closed(state: _State, places: _Places) -> tuple[dict[int, int], int]:
 
 def _with_fewer_words(rules: Rules) -> Rules:
     """Of words that only stand alone, and under the same variables, one can stand for all."""
-    is_lone = (rules.lengths == 1) & (rules.count(rules.items < 0) == 1)
+    is_lone = (rules.lengths == 1) & (rules.per_rule(rules.items < 0) == 1)
     elsewhere = set(rules.picked(np.flatnonzero(~is_lone)).items.tolist())
     lone, parents = rules.picked(np.flatnonzero(is_lone)), defaultdict(list)
     for variable, word in zip(lone.left.tolist(), lone.items.tolist(), strict=True):
         parents[word].append(variable)
     one_of_each = {tuple(found): word for word, found in parents.items() if word not in elsewhere}
     spare = parents.keys() - elsewhere - set(one_of_each.values())
-    return rules.picked(np.flatnonzero(rules.count(np.isin(rules.items, list(spare))) == 0))
+    return rules.picked(np.flatnonzero(rules.per_rule(np.isin(rules.items, list(spare))) == 0))
 
 
 def _places(rules: Rules) -> _Places:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Grammar(Model):
     most_samples = 100_000
 
     def rules(self) -> Iterator[tuple[str, tuple[Item, ...], float]]:
-        """Each left side, right side and probability. An item has a `name`, and may be `terminal`."""
+        """Each left side, right side and probability. An item has `name` and `terminal`."""
         return (production[:3] for production in self.productions())
 
     def productions(self) -> list[Production]:
@@ -79,7 +79,7 @@ class Grammar(Model):
 
     @cached_property
     def exact_length(self) -> Bounded:  # type: ignore[override]
-        return total(self.uses, self.arrays.count(self.arrays.items < 0))
+        return total(self.uses, self.arrays.per_rule(self.arrays.items < 0))
 
     @cached_property
     def derivation_entropy(self) -> Bounded:
@@ -135,9 +135,9 @@ class Grammar(Model):
         return _PER_STEP * steps / (strings * (self.mean_length + 1))
 
     def is_same_as(self, other: Model) -> bool:
-        theirs = getattr(other, "arrays", ())
+        theirs: Any = getattr(other, "arrays", ())
         is_alike = self.symbols == other.symbols and len(theirs) == len(self.arrays)
-        return is_alike and all(map(np.array_equal, self.arrays, theirs))
+        return is_alike and all(map(np.array_equal, theirs, cast(Any, self.arrays)))
 
     def outline(self) -> str:
         sizes = zip((self.variables, self.arrays.prob, self.symbols), _NOUNS, strict=True)

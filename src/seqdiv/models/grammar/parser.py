@@ -3,7 +3,7 @@
 It is Stolcke's probabilistic Earley parser, on the binary form. With inside(A, i, j) for the
 probability that A derives the symbols from i up to j > i, and U for the closure of unit rules,
 
-    inside(·, i, j) = U·(p(A → the symbol, if there is just one) + Σ inside(X, i, k)·rest(A, X, k, j)),
+    inside(·, i, j) = U·(p(A → the symbol, if it is alone) + Σ inside(X, i, k)·rest(A, X, k, j)),
     rest(A, X, k, j) = Σ p(A → X Y)·inside(Y, k, j).
 
 Each (A, X) is a *head*, so the work for a split is that of the heads and not of all the rules. With
@@ -34,14 +34,14 @@ class _Lists(NamedTuple):
     """The key k has the entries from first[k] up to first[k + 1]."""
 
     first: Ints
-    index: Ints
+    entry: Ints
     weight: Wides
 
     @classmethod
-    def of(cls, keys: Ints, size: int, index: Ints, weight: Floats) -> "_Lists":
+    def of(cls, keys: Ints, size: int, entry: Ints, weight: Floats) -> "_Lists":
         order = np.argsort(keys, kind="stable")
         first = offsets(np.bincount(keys, minlength=size))
-        return cls(first, index[order].astype(np.int32), widened(weight[order]))
+        return cls(first, entry[order].astype(np.int32), widened(weight[order]))
 
 
 class _Tables(NamedTuple):
@@ -109,7 +109,7 @@ class Parser:
             raise LimitError(
                 f"parsing a string of {length:,} symbols would take more than "
                 f"{limits.GRAMMAR_STEPS:,} steps or {limits.GRAMMAR_CELLS:,} numbers, which are "
-                "the limits; use shorter strings"
+                "the limits; use shorter strings, or a model that has those"
             )
         return found
 
@@ -150,7 +150,7 @@ def _parse(
         taken[:] = np.nan
         return 0
     expected, inside = np.full((length, variables), ZERO), np.full((length, variables), ZERO)
-    by_head, ends = np.full(len(t.heads.index), ZERO), np.zeros(length + 2, np.int64)
+    by_head, ends = np.full(len(t.heads.entry), ZERO), np.zeros(length + 2, np.int64)
     chart = _Chart(expected, inside, np.zeros(length, np.int8), by_head, ends)
     spans = _Spans(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.complex128))
     expected[0, 0], prefix, steps = ONE, ONE, 0
@@ -178,7 +178,7 @@ def _parse(
 def _complete(t: _Tables, chart: _Chart, spans: _Spans, j: int, event: int) -> int:
     """Find the spans that end at j, shortest first. Return the steps."""
     for rule in range(t.words.first[event], t.words.first[event + 1]):
-        chart.inside[j - 1, t.words.index[rule]] = t.words.weight[rule]
+        chart.inside[j - 1, t.words.entry[rule]] = t.words.weight[rule]
     chart.is_touched[j - 1], count, steps, rest = 1, chart.ends[j], j, chart.by_head
     for k in range(j - 1, -1, -1):
         if not chart.is_touched[k]:
@@ -199,7 +199,7 @@ def _complete(t: _Tables, chart: _Chart, spans: _Spans, j: int, event: int) -> i
             longer = chart.inside[i]
             for head in range(t.heads.first[x], t.heads.first[x + 1]):
                 if rest[head].real:
-                    a = np.uint32(t.heads.index[head])
+                    a = np.uint32(t.heads.entry[head])
                     longer[a], chart.is_touched[i] = plus(longer[a], times(value, rest[head])), 1
             steps += t.heads.first[x + 1] - t.heads.first[x]
         steps += len(inside) + len(rest) + len(t.units.weight)
@@ -210,12 +210,12 @@ def _complete(t: _Tables, chart: _Chart, spans: _Spans, j: int, event: int) -> i
 @kernel
 def _expect(t: _Tables, chart: _Chart, spans: _Spans, j: int) -> int:
     """Find what the spans that end at j wait for, before the closure. Return the steps."""
-    waiting, steps = chart.by_head, len(t.pairs.index) + len(t.firsts.weight)
+    waiting, steps = chart.by_head, len(t.pairs.entry) + len(t.firsts.weight)
     waiting[:] = ZERO
     for s in range(chart.ends[j], chart.ends[j + 1]):
         x, expected = spans.variable[s], chart.expected[spans.start[s]]
         for head in range(t.heads.first[x], t.heads.first[x + 1]):
-            weight = times(expected[t.heads.index[head]], spans.inside[s])
+            weight = times(expected[t.heads.entry[head]], spans.inside[s])
             waiting[head] = plus(waiting[head], weight)
         steps += t.heads.first[x + 1] - t.heads.first[x]
     for y in range(chart.expected.shape[1]):
@@ -232,14 +232,14 @@ def _emitted(words: _Lists, expected: Wides, event: int) -> complex:
 def _sum_over(lists: _Lists, key: int, values: Wides) -> complex:
     total = ZERO
     for k in range(lists.first[key], lists.first[key + 1]):
-        total = plus(total, times(lists.weight[k], values[lists.index[k]]))
+        total = plus(total, times(lists.weight[k], values[lists.entry[k]]))
     return total
 
 
 @inlined
 def _add_to_each(lists: _Lists, key: int, value: complex, sums: Wides) -> None:
     for k in range(lists.first[key], lists.first[key + 1]):
-        sums[lists.index[k]] = plus(sums[lists.index[k]], times(lists.weight[k], value))
+        sums[lists.entry[k]] = plus(sums[lists.entry[k]], times(lists.weight[k], value))
 
 
 @kernel

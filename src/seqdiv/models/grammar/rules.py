@@ -43,7 +43,7 @@ class Rules(NamedTuple):
         items, first = self.items.tolist(), self.first.tolist()
         return [tuple(items[first[r] : first[r + 1]]) for r in range(len(self.left))]
 
-    def count(self, marked: Bools) -> Ints:
+    def per_rule(self, marked: Bools) -> Ints:
         """How many of each rule's items are marked."""
         return np.diff(offsets(marked)[self.first])
 
@@ -79,7 +79,7 @@ class Rules(NamedTuple):
         return Solved(*(of_variable[self.left] * self.prob for of_variable in expansions))
 
 
-def total(uses: Solved, values: Floats | Ints) -> Bounded:
+def total(uses: Solved, values: Floats | Ints | Bools) -> Bounded:
     """The expected sum along a derivation of a value ≥ 0 for each rule."""
     value = float((uses.value * values).sum())
     rounding = EPS * (2 + float(np.log2(len(values))))  # NumPy sums in pairs

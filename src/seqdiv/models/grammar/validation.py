@@ -120,7 +120,7 @@ def _may_not_end(rules: Rules) -> bool:
     """Derivations surely end if each variable has one that does, and variables do not multiply."""
     ends = np.zeros(rules.variables, bool)
     while True:
-        waiting = rules.count(~np.append(ends, True)[rules.items.clip(-1)])
+        waiting = rules.per_rule(~np.append(ends, True)[rules.items.clip(-1)])
         if ends[found := rules.left[waiting == 0]].all():
             break
         ends[found] = True

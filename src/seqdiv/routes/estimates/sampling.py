@@ -40,7 +40,7 @@ _FIRST_SHARE, _LEAST_GROWTH, _MOST_GROWTH = 1 / 8, 1.25, 16.0
 #: A chunk is cut by its work, and a symbol stands for this much.
 _WORK_PER_SYMBOL = 1000.0
 #: A missed visit counts for this many, since it would have unsettled the beliefs after it too.
-_AFTERMATH = 3
+AFTERMATH = 3
 #: No note explains an error of less than this many nats a step.
 _TRIFLING = 1e-9
 #: What the Forward algorithm and the logarithms round: a share of the value, and as much a step.
@@ -151,7 +151,7 @@ class Rounds:
         """What the visits that the sample lacks may add, and what the controls made of them."""
         short = tally.deviations.shortfalls(self.known.means)
         visits = float(short[: self.known.groups].sum())
-        return _AFTERMATH * visits * self.known.worst_visit + float(np.abs(self.beta[:-1]) @ short)
+        return AFTERMATH * visits * self.known.worst_visit + float(np.abs(self.beta[:-1]) @ short)
 
 
 def sizes(

@@ -1,8 +1,8 @@
 """The exact cross entropy from a grammar to a deterministic automaton or an n-gram model.
 
-It is Σ count(s, e)·−log q(e | s), over Q's states and the events. Those counts, divided by their sum
-in each state, are the weights that suit the grammar best. So that machine stands for P in the exact
-engine, with one state for each of Q's.
+It is Σ count(s, e)·−log q(e | s), over Q's states and the events. Those counts, divided by their
+sum in each state, are the weights that suit the grammar best. So that machine stands for P in the
+exact engine, with one state for each of Q's.
 """
 
 from contextlib import suppress
@@ -37,7 +37,7 @@ class GrammarPairs:
         self.is_infinite, self.witness = followed.is_infinite, followed.witness
 
     @cached_property
-    def comparison(self) -> Comparison:  # type: ignore[override]
+    def comparison(self) -> Comparison:
         flows, (states, source) = self.followed.flows, self._rows
         target = np.where(flows.target == EXIT, EXIT, np.searchsorted(states, flows.target))
         target[states[target.clip(max=len(states) - 1)] != flows.target] = EXIT  # by underflow
@@ -83,7 +83,8 @@ class GrammarPairs:
         """If Q lacks a string, the total is the missing mass."""
         if self.is_infinite:
             return np.where(prob > 0, 0.0, 1.0)
-        return -np.log(np.where(prob > 0, prob, 1.0).clip(max=1))
+        costs: Floats = -np.log(np.where(prob > 0, prob, 1.0).clip(max=1))
+        return costs
 
     @cached_property
     def _rows(self) -> tuple[Ints, Ints]:

@@ -4,8 +4,8 @@
 
 The first term is exact. The second is sampled, with the derivation's own cost −log P(derivation) as
 a control, since its mean is the first term. A string's ambiguity lies between 0 and that cost. So
-one that is too long to parse counts half of its cost, with the other half as its bias, and any cost
-that the sample has missed bounds the ambiguity that it has missed.
+any cost that the sample has missed bounds the ambiguity that it has missed. A string that is too
+long to parse counts as missed, and its cost as a bias.
 """
 
 import math
@@ -17,7 +17,7 @@ from seqdiv import limits
 from seqdiv.models.grammar.model import NO_EVENTS, PATIENCE, Grammar
 from seqdiv.models.strings import positions
 from seqdiv.routes.estimates.experiment import Known, Observed
-from seqdiv.routes.estimates.sampling import estimate
+from seqdiv.routes.estimates.sampling import AFTERMATH, estimate
 from seqdiv.routes.interval import Bounds, Estimate, possible
 from seqdiv.routes.question import Question
 from seqdiv.runtime.arrays import EPS, row_of, sum_by
@@ -49,7 +49,7 @@ def with_ambiguity(
         steps=steps,
         work=steps * (_PER_SYMBOL + p.step_cost()),
         most=p.most_samples,
-        worst_visit=1.0,  # a visit is a nat of cost here
+        worst_visit=1 / AFTERMATH,  # a missed nat of cost hides at most a nat
         worst_string=entropy + math.log(2),
         is_bounded=True,  # so that an ambiguity which no string has shown is allowed for
         means=np.array([entropy]),
@@ -72,8 +72,7 @@ class _Ambiguity(NamedTuple):
         strings, cost = self.grammar.sampler.derive(draws.strings, draws.rng())
         taken = self.grammar.parser.attempt(strings, NO_EVENTS, self.patience).taken
         value = cost + sum_by(row_of(positions(strings)[0]), taken, len(cost))
-        value[value < _ROUNDING * cost] = 0.0
-        bias = np.where(np.isnan(value), cost / 2, 0.0)
-        value = np.where(np.isnan(value), bias, value)
+        bias = np.where(np.isnan(value), cost, 0.0)
+        value, cost = np.where(value > _ROUNDING * cost, value, 0.0), cost - bias
         ones, zeros = np.ones(len(cost)), np.zeros(len(cost))
         return Observed(value, ones, strings.lengths + ones, cost[:, None], bias, zeros)

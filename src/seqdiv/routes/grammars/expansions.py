@@ -1,8 +1,8 @@
 """How often a grammar emits each event in each state of a deterministic machine.
 
-With Z from `passages`, let N[(A, s), (B, t)] be the expected number of B in one rule of A that begin
-in the state t, if A begins in s. Each variable is expanded in each state u = (I − Nᵀ)⁻¹·start times,
-and the counts follow by taking u along each rule.
+With Z from `passages`, let N[(A, s), (B, t)] be the expected number of B in one rule of A that
+begin in the state t, if A begins in s. The variables are expanded u = (I − Nᵀ)⁻¹·start times in
+each state, and the counts follow by taking u along each rule.
 
 A total of costs has the error of that solve, and that which Z's own causes. To first order the
 latter is Σ λ·r, for the residual r of Z. Here λ = ∂total/∂Z + Jᵀ·λ, where J is the Jacobian of Z's

@@ -60,8 +60,8 @@ class ByStates:
         rules = grammar.arrays.framed()
         self.states = _reached(machine, events, _Size.of(grammar))
         count = len(self.states)
-        found = arcs_for(machine, np.tile(self.states, len(events)), np.repeat(events, count))
-        self.prob, self.target = (column.reshape(-1, count) for column in found)
+        prob, target = arcs_for(machine, np.tile(self.states, len(events)), events.repeat(count))
+        self.prob, self.target = prob.reshape(-1, count), target.reshape(-1, count)
         order = np.argsort(self.states)
         target = order[np.searchsorted(self.states, self.target, sorter=order)]
         target[STOP] = 0  # nothing follows it

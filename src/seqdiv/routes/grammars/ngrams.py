@@ -7,8 +7,8 @@ g into two parts v and w that are not empty. With the closures of `binary`,
     whole = U·(whole ∘ whole),   begins = L·(whole ∘ begins),   ends = R·(ends ∘ whole),
 
 and a single word has p(A → g) in place of the product. A longer g straddles the two items of just
-one rule, so its count is Σ expansions(A)·(ends ∘ begins)(A). Only the k-grams whose two (k − 1)-grams
-occur are tried, and nothing is subtracted.
+one rule, so its count is Σ expansions(A)·(ends ∘ begins)(A). Only the k-grams whose two
+(k − 1)-grams occur are tried, and nothing is subtracted.
 """
 
 from collections.abc import Iterator
@@ -111,11 +111,9 @@ class _Counter:
         count = self.trie.size - self.trie.contexts
         cuts, level = list(self._cuts(self.trie)), _Level(*np.empty((3, count, self.size)))
         for part in _parts(count, max(self.size, len(self.x_of_head))):
-            if cuts:
-                sums = sum(self._products(cut, part) for cut in cuts)
-            else:
-                sums = [self.words[part].toarray()] * len(level)
-            for table, closure, b in zip(level, self.closures, sums, strict=True):  # type: ignore[arg-type]
+            sums = [self._products(cut, part) for cut in cuts]
+            sums = sums or [np.array([self.words[part].toarray()] * len(level))]
+            for table, closure, b in zip(level, self.closures, np.sum(sums, axis=0), strict=True):
                 found = closure.solved(b.T)
                 table[part] = found.value.T
                 self.worst_error = max(self.worst_error, found.relative_error + self.rounding)
@@ -132,7 +130,8 @@ class _Counter:
 
     def _cuts(self, trie: Trie) -> Iterator[_Cut]:
         """Each way to cut the trie's longest n-grams."""
-        order, suffix = trie.order, np.arange(trie.contexts, trie.size)
+        order = trie.order
+        suffix: Ints = np.arange(trie.contexts, trie.size)
         prefixes = [suffix]  # without their last 0, 1, 2… words
         for length in range(order, 1, -1):
             prefixes.append(trie.parents(length)[prefixes[-1] - trie.levels[length]])

@@ -51,7 +51,8 @@ class Passages:
 
     def matrices(self, z: Floats, items: Ints, zero: float = 0.0, one: float = 1.0) -> Floats:
         """Of some items, where `z` has those of the variables."""
-        found, terminals = z[items.clip(0)], np.flatnonzero(items < 0)
+        found: Floats = z[items.clip(0)]
+        terminals = np.flatnonzero(items < 0)
         found[terminals] = zero
         found[terminals[:, None], np.arange(self.states), self.target[~items[terminals]]] = one
         return found

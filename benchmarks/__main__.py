@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import ambiguous, automata, building, corpora, names, neural, ngrams
+from benchmarks import ambiguous, automata, building, corpora, grammars, names, neural, ngrams
 from benchmarks.harness import Places
 
 #: Each group, and the folder that it needs.
@@ -20,6 +20,7 @@ GROUPS = {
     "pruning": (building.pruning, "arpa"),
     "growth": (building.growth, "arpa"),
     "fitting": (building.training, "arpa"),
+    "grammars": (grammars.scoring_and_cross_entropy, "scratch"),
     "neural": (neural.along_a_corpus, "arpa"),
     "matching": (names.speed, "data"),
     "accuracy": (names.accuracy, "data"),

@@ -39,6 +39,7 @@ from seqdiv.runtime.parallel import Workers, map_chunks
 
 #: A chunk of a corpus is cut into tasks that predict about this many numbers.
 _NUMBERS_PER_TASK = 1 << 25
+_UNSPELLED = "P's tokenizer takes some of the text for unknown words or for control tokens"
 
 
 class Job(NamedTuple):
@@ -131,7 +132,7 @@ def _of_text(models: list[Model], output: _Output, job: Job) -> list[CorpusDiver
         documents.reading(job.corpus, job.text.documents, job.text.field, job.encoding) as read,
         progress.task("Comparing tokens") as advance,
     ):
-        stretches = (_stretch_of_text(p, qs, group, advance) for group in read.groups())
+        stretches = (_stretch_of_text(p, qs, group, advance, read.notes) for group in read.groups())
         found = output.of(stretches, Reading(p.symbols, p.text, read.is_one, p.window))
     for note in read.notes:
         warn(note)
@@ -141,9 +142,11 @@ def _of_text(models: list[Model], output: _Output, job: Job) -> list[CorpusDiver
 
 
 def _stretch_of_text(
-    p: NeuralModel, qs: list[NeuralModel], group: list[Document], advance: progress.Advance
+    p: NeuralModel, qs: list[NeuralModel], group: list[Document], advance: progress.Advance, notes: list[str]
 ) -> Stretch:
     ids = Strings.of([p.encoded(document.text).ids for document in group])
+    if _UNSPELLED not in notes and np.isin(ids.events, p.tokenizer.control).any():
+        notes.append(_UNSPELLED)
     lines = np.array([document.line for document in group])
     return Stretch(lines, row_of(ids.first), ids.events + 1, p.compared(qs, ids, advance))
 

@@ -83,7 +83,8 @@ class _ByTokens:
 
     def doubts(self, name: str) -> list[str]:
         if self.unknown:
-            return [_unfair(name, f"does not spell {counted(self.unknown, 'unknown word')}")]
+            marks = f"{counted(self.unknown, 'unknown word')} or written control tokens"
+            return [_unfair(name, f"does not spell {marks}")]
         if self.changed:
             which = f"{counted(self.changed, 'document')} (the first on line {self.first_changed})"
             return [_unfair(name, f"has a tokenizer that changes {which}")]

@@ -5,6 +5,7 @@ A model's own code is never run. PyTorch is imported only once there is such a m
 
 import io
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -75,6 +76,12 @@ def matches(name: str) -> bool:
     with Path(name).open("rb") as file:
         start = file.read(len(_GGUF_MAGIC) + 4)
     return start.startswith(_GGUF_MAGIC) and b"\0" in start  # which is in its version
+
+
+def may_be_on_the_hub(name: str) -> bool:
+    """Whether it is OWNER/NAME, without any file's extension, and there is no such folder here."""
+    is_like_one = re.fullmatch(r"\w[\w.-]*/[\w.-]+(?<!\.[a-z]{3})(?<!\.[a-z]{4})", name)
+    return is_like_one is not None and not os.path.lexists(name.partition("/")[0])
 
 
 def is_network(value: object) -> bool:

@@ -140,6 +140,9 @@ def read_model(path: PathLike, format: str | None, encoding: str, options: Optio
     name = file = os.fspath(path)
     if neural.matches(name) and not (Path(name).is_dir() and ready.file_of(name)):
         return Found(neural.read(name, options.device, options.dtype), False, False)
+    if neural.may_be_on_the_hub(name):
+        remedy = f"check the path or, for a model on the Hugging Face Hub, give {neural.HUB}{name}"
+        raise SeqdivError(f"cannot read it (No such file or directory); {remedy}", file=name)
     selection = None
     cuts = [
         i

@@ -84,6 +84,8 @@ def _input_files(inputs: Iterable[object]) -> Iterator[tuple[str, _Identity | No
                 continue
             for ending in "", SIDE_FILE:
                 yield file + ending, _identity(file + ending)
+            with suppress(OSError, ValueError):  # unless it is the folder of a neural model
+                yield from ((os.fspath(part), _identity(part)) for part in Path(file).iterdir())
         elif hasattr(given, "fileno"):
             yield str(getattr(given, "name", "file")), _identity(given)
 

@@ -19,7 +19,7 @@ from seqdiv.models.machine import STOP, UNKNOWN
 from seqdiv.models.positions import Divergences
 from seqdiv.results import batches
 from seqdiv.results.along import WORST_POSITIONS, CorpusDivergence, Position
-from seqdiv.results.moments import NOTHING, Moments
+from seqdiv.results.moments import NOTHING, RULE_OF_THREE, Moments
 from seqdiv.results.quantiles import Histogram
 from seqdiv.results.summary import perplexity
 from seqdiv.results.units import Unit
@@ -28,6 +28,8 @@ from seqdiv.runtime.arrays import Floats, Ints, sum_by
 PERCENTILES = 50, 90, 95, 99, 99.9, 100
 #: The symbols that are shown before a position.
 _CONTEXT = 12
+#: An interval of this share of the value shows only what a network rounds.
+_ROUNDING = 1e-6
 
 
 class Stretch(NamedTuple):
@@ -85,6 +87,8 @@ class _Mean:
 
     def figure(self) -> tuple[float, float]:
         value, error = self.moments.ratio()
+        if error <= _ROUNDING * abs(value):  # equal documents prove nothing of 3 in n others
+            error = RULE_OF_THREE / self.moments.count * abs(value)
         return value, error if self.error_by_pieces is None else self.error_by_pieces
 
 

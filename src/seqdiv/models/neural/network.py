@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from transformers.activations import NewGELUActivation
 
-from seqdiv.errors import SeqdivError
+from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.runtime.arrays import Ints
 
 #: Features that are so many times their usual size give logits that any cap would change.
@@ -144,7 +144,17 @@ class Network:
 
     def _forward(self, inputs: Tensor) -> Any:
         mask = torch.ones_like(inputs)
-        return self.module(input_ids=inputs, attention_mask=mask, use_cache=False, return_dict=True)
+        try:
+            with memory_errors(self.name):
+                return self.module(input_ids=inputs, attention_mask=mask, use_cache=False, return_dict=True)
+        except (IndexError, RuntimeError) as error:
+            if inputs.shape[1] <= len(_PROBE[0]):
+                raise
+            raise SeqdivError(  # some read fewer tokens than their settings say
+                f"the network fails on {inputs.shape[1]:,} tokens ({excerpt(str(error))}); give a "
+                "shorter --window or --length",
+                file=self.name,
+            ) from error
 
     def _replayed(self, features: Tensor) -> Tensor:
         """Run the network on one token, but hand these features to its output layer."""

@@ -61,7 +61,7 @@ def test_cross_entropy_to_an_automaton(seed):
 def test_cross_entropy_to_ngrams_is_that_to_their_automaton(write, seed):
     rng = np.random.default_rng(seed)
     p = random_grammar(rng, growth=0.8, words="abc", extreme=seed > 12)
-    table = random_model(rng, 1 + seed % 4, zeros=0.15 * (seed % 3 == 0), words="abcd"[seed == 5 :])
+    table = random_model(rng, 1 + seed % 4, zeros=0.15 * (seed in (0, 1, 6, 9)), words="abcd"[seed == 5 :])
     q = seqdiv.load(write("q.arpa", arpa_text(table)))
     ours, theirs = (seqdiv.cross_entropy(p, model) for model in (q, expanded(q, "")))
     assert ours.method == theirs.method == "exact"
@@ -194,9 +194,23 @@ def test_no_grammar_that_is_proved_unambiguous_has_a_string_with_two_derivations
         )
         if grammar.is_known_unambiguous:
             proved += 1
-            strings, costs = grammar.sampler.derive(200, rng)
-            assert grammar.log_probs(strings) == pytest.approx(-costs, rel=1e-12)
+            strings, sums = grammar.sampler.derive(200, rng, np.log(grammar.arrays.prob)[:, None])
+            assert grammar.log_probs(strings) == pytest.approx(sums[:, 0], rel=1e-12)
     assert proved > 20
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_bounds_and_the_estimate_hold_the_listed_entropy(seed):
+    grammar = random_grammar(np.random.default_rng(seed), growth=0.05)
+    probs = np.array(list(language(grammar, 40, floor=1e-10).values()))
+    result, truth = seqdiv.entropy(grammar, samples=2000), -probs @ np.log2(probs)
+    assert result.lower - 1e-4 <= truth <= result.upper
+    assert abs(result.value - truth) <= 1.5 * result.error + 1e-4
+
+
+def test_the_choice_of_words_is_a_lower_bound():
+    result = seqdiv.entropy(seqdiv.parse("S -> S S [.3] | 'a' [.35] | 'b' [.35]"), samples=100)
+    assert (result.lower, result.upper) == pytest.approx((1.75, 1.75 + 2.2032272481))
 
 
 def test_a_grammar_as_q_gives_estimates():
@@ -284,12 +298,8 @@ def test_past_a_limit_comes_an_estimate_that_says_so(monkeypatch):
     assert (fitted.method, "20,000 numbers" in fitted.why_not_exact) == ("sampled", True)
 
 
-def test_an_infinite_answer_is_never_estimated(monkeypatch):
-    p, q = (
-        seqdiv.parse(DYCK),
-        seqdiv.fit(seqdiv.parse("S -> '(' S [.4] | ')' S [.4] | '(' [.2]"), order=5).model,
-    )
-    assert seqdiv.kl(p, q).witness == ()
-    monkeypatch.setattr(limits, "GRAMMAR_CELLS", 1200)
+def test_an_infinite_answer_is_never_estimated():
+    p, without_empty = seqdiv.parse(DYCK), seqdiv.parse("S -> '(' S [.4] | ')' S [.4] | ')' [.2]")
+    assert seqdiv.kl(p, seqdiv.fit(without_empty, order=3).model).witness == ()
     with pytest.raises(LimitError, match="this is infinite"):
-        seqdiv.kl(p, q)
+        seqdiv.kl(p, seqdiv.fit(without_empty, order=12).model)

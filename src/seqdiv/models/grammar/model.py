@@ -83,9 +83,12 @@ class Grammar(Model):
 
     @cached_property
     def derivation_entropy(self) -> Bounded:
-        """In nats. A probability that is off by the share ρ moves its logarithm by ρ."""
+        return self.entropy_of(self.arrays.prob)
+
+    def entropy_of(self, probs: Floats) -> Bounded:
+        """Σ uses·−log probs, in nats. A probability that is off by the share ρ moves a term by ρ."""
         rules = self.arrays
-        value, error = total(self.uses, -np.log(rules.prob.clip(max=1)))
+        value, error = total(self.uses, -np.log(probs.clip(max=1)))
         choices = total(self.uses, np.diff(rules.starts)[rules.left] > 1).value
         return Bounded(value, error + (4 * EPS + rules.rounding) * (value + choices))
 
@@ -103,7 +106,7 @@ class Grammar(Model):
 
     def draw(self, count: int, rng: np.random.Generator, length: int | None) -> Strings:
         assert length is None, "only a process is cut at a length"
-        return self.sampler.derive(count, rng)[0]
+        return self.sampler.derive(count, rng, np.empty((len(self.arrays.prob), 0)))[0]
 
     def predictions(self, strings: Strings, events: Ints) -> Floats:
         return self.parser.parsed(strings, events).asked

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdiv.models.machine import STOP
-from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, row_of
+from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, row_of, sum_by
 from seqdiv.solver.bounded import Bounded
 from seqdiv.solver.closure import Closure, Solved, matrix_of
 
@@ -65,6 +65,14 @@ class Rules(NamedTuple):
             prob=np.append(1.0, self.prob),
             variables=self.variables + 1,
         )
+
+    def shape_probs(self) -> Floats:
+        """For each rule, the probability of all those that differ from it only in their words."""
+        blanked = self._replace(items=self.items.clip(-1)).right_sides()
+        numbers: dict[tuple[int, tuple[int, ...]], int] = {}
+        keys = zip(self.left.tolist(), blanked, strict=True)
+        shape = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        return sum_by(shape, self.prob, len(numbers))[shape]
 
     def children(self) -> Any:
         """M."""

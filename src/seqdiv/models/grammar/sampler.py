@@ -1,7 +1,5 @@
 """Drawing derivations from a grammar, leftmost first, with a stack in place of recursion."""
 
-import math
-
 import numpy as np
 
 from seqdiv import limits
@@ -17,12 +15,13 @@ class Sampler:
         self.rules, self.starts = rules, rules.starts
         self.cumulative = np.concatenate([*map(np.cumsum, np.split(rules.prob, self.starts[1:-1]))])
 
-    def derive(self, count: int, rng: np.random.Generator) -> tuple[Strings, Floats]:
-        """Strings, and −log of the probability of the derivation that gave each."""
-        first, costs, most = np.zeros(count + 1, np.int64), np.zeros(count), limits.STRING_LENGTH
-        events = _derive(self.rules, self.starts, self.cumulative, rng, most, first, costs)
+    def derive(self, count: int, rng: np.random.Generator, values: Floats) -> tuple[Strings, Floats]:
+        """Strings, and along the derivation of each the sum of `values`, which has a row a rule."""
+        first, sums = np.zeros(count + 1, np.int64), np.zeros((count, values.shape[1]))
+        given = self.rules, self.starts, self.cumulative, values
+        events = _derive(*given, rng, limits.STRING_LENGTH, first, sums)
         check_length(int(np.diff(first).max(initial=0)))
-        return Strings(first, events), costs
+        return Strings(first, events), sums
 
 
 @allocating_kernel
@@ -30,14 +29,15 @@ def _derive(
     rules: Rules,
     starts: Ints,
     cumulative: Floats,
+    values: Floats,
     rng: np.random.Generator,
     most: int,
     first: Ints,
-    costs: Floats,
+    sums: Floats,
 ) -> Ints:
     """It gives up at the first string of more than `most` symbols."""
     events, stack, at = np.empty(1024, np.int32), np.empty(1024, np.int32), 0
-    for i in range(len(costs)):
+    for i in range(len(sums)):
         stack[0], height = 0, 1
         while height and at - first[i] <= most:
             height -= 1
@@ -49,7 +49,8 @@ def _derive(
                 continue
             lo, hi = starts[item], starts[item + 1]
             rule = first_above(cumulative, lo, hi - 1, rng.random() * cumulative[hi - 1])
-            costs[i] -= math.log(rules.prob[rule])
+            for column in range(values.shape[1]):
+                sums[i, column] += values[rule, column]
             for k in range(rules.first[rule + 1] - 1, rules.first[rule] - 1, -1):
                 if height == len(stack):
                     stack = np.concatenate((stack, stack))

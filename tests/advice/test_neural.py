@@ -105,6 +105,8 @@ COMMANDS = [
         "score p --corpus text.jsonl --documents lines",
     ),
     ("--encoding", "score p --corpus latin.txt", "score p --corpus latin.txt --encoding latin-1"),
+    ("give hf:distilbert/distilgpt2", "info distilbert/distilgpt2", "info p"),
+    ("write to another file", f"{KL} --each p/config.json", f"{KL} --each p/each.tsv"),
     ("kl --corpus", "convergence p q -o x.png", KL),
     ("with sample", "fit p --order 2 -o x.arpa", "sample p --length 9 -o x.txt"),
 ]
@@ -150,6 +152,14 @@ def test_running_out_of_memory_in_a_pass():
     with pytest.raises(seqdiv.SeqdivError, match=r"out of memory; .* a shorter --window"):
         seqdiv.score((module, tokenizer()), texts)
     assert seqdiv.score((module, tokenizer()), texts, window=8).events == 40
+
+
+def test_a_network_that_reads_fewer_tokens_than_it_says():
+    module, texts = network("gpt2", 0), ["x" * 70] * 2
+    module.config.n_positions = 100
+    with pytest.raises(seqdiv.SeqdivError, match=r"fails on 70 tokens.*a shorter --window"):
+        seqdiv.score((module, tokenizer()), texts)
+    assert seqdiv.score((module, tokenizer()), texts, window=64).events == 140
 
 
 def test_a_network_without_its_tokenizer():

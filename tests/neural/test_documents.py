@@ -114,7 +114,14 @@ def test_an_ngram_model_is_ranked_beside_a_network(p, examples):
 def test_a_tokenizer_with_unknown_words_is_unfair():
     words = plain.word_tokenizer("abc")
     with pytest.warns(seqdiv.SeqdivWarning, match="does not spell 2 unknown words.*unfair"):
-        seqdiv.score((network("gpt2", 0, len(words)), words), ["a zebra", "b okapi"])
+        seqdiv.score(model := (network("gpt2", 0, len(words)), words), ["a zebra", "b okapi"])
+    with pytest.warns(seqdiv.SeqdivWarning, match="for unknown words or for control tokens"):
+        seqdiv.kl(model, model, corpus=["a zebra", "b"])
+
+
+def test_equal_documents_do_not_give_an_interval_of_zero(p, q):
+    result = seqdiv.kl(p, q, corpus=[TEXTS[0]] * 6)
+    assert result.error == pytest.approx(result.value / 2)
 
 
 def rows_of(path):

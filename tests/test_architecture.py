@@ -29,6 +29,7 @@ LAYERS = [
 #: The modules that turn what a user gives into a model, and the routes that say what they need.
 MAY_ASK_THE_KIND = {
     "api/inputs.py": {"automaton", "ngram_model", "structure"},
+    "formats/grammar.py": {"write"},
     "formats/registry.py": {"as_model", "save"},
     "names/given.py": {"as_pair_model"},
     "routes/alignments.py": {"over_alignments"},
@@ -36,11 +37,14 @@ MAY_ASK_THE_KIND = {
     "routes/bounds/route.py": {"by_bounds"},
     "routes/closest.py": {"closest_of_order", "_check_can_generate"},
     "routes/estimates/rates.py": {"_starts"},
-    "routes/expected.py": {"counts_through", "ngrams_of", "_paired"},
+    "routes/expected.py": {"counts_through", "ngrams_of", "_paired", "_of_grammar"},
+    "routes/grammars/cost.py": {"followed"},
+    "routes/grammars/route.py": {"from_grammar", "cross_entropy"},
     "routes/infinite.py": {"by_support", "missing"},
     "routes/ngrams.py": {"from_ngrams"},
+    "routes/ranking.py": {"_exact_cost"},
 }
-KINDS = r"\b(Automaton|NGramModel|PairHMM|Foreign|CompiledModel|Loaded|Model)\b"
+KINDS = r"\b(Automaton|Grammar|NGramModel|PairHMM|Foreign|CompiledModel|Loaded|Model)\b"
 
 
 def modules():

@@ -21,15 +21,15 @@ from seqdiv.runtime.arrays import Floats, Ints
 
 class Softmax:
     def __init__(self, logits: Tensor, name: str) -> None:
-        self.logits = logits.cpu() if logits.is_mps else logits  # which has no double precision
-        largest = self.logits.amax(dim=1, keepdim=True)
+        logits = logits.cpu() if logits.is_mps else logits  # which has no double precision
+        largest = logits.amax(dim=1, keepdim=True)
         if not largest.isfinite().all():
             raise SeqdivError(
                 "the network's outputs are not finite; give --dtype float32 if it ran in less, "
                 "or else mend its weights",
                 file=name,
             )
-        self.shifted = self.logits.to(torch.float64, copy=True).sub_(largest.double())
+        self.shifted = logits.to(torch.float64, copy=True).sub_(largest.double())
         self.weights = self.shifted.exp()
         self.total = self.weights.sum(dim=1)
 
@@ -51,7 +51,7 @@ class Softmax:
     def likeliest(self) -> Ints:
         """As events. On a CPU, NumPy finds them many times as fast as PyTorch."""
         on_cpu = self.shifted.is_cpu
-        ids: Ints = self.shifted.numpy().argmax(1) if on_cpu else _numbers(self.logits.argmax(1))
+        ids: Ints = self.shifted.numpy().argmax(1) if on_cpu else _numbers(self.shifted.argmax(1))
         return ids + 1
 
 

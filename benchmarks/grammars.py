@@ -40,7 +40,9 @@ def _scoring(text, sentences):
     parser, few = nltk.ViterbiParser(nltk.PCFG.fromstring(text), max_time=None), sentences[:2]
     theirs, trees = timed(lambda: [next(parser.parse(list(words))) for words in few], repeat=1)
     ours, found = timed(lambda: [grammar.log_probability(words) for words in few])
-    if not all(np.log(tree.prob()) <= log_prob for tree, log_prob in zip(trees, found, strict=True)):
+    if not all(
+        np.log(tree.prob()) <= log_prob for tree, log_prob in zip(trees, found, strict=True)
+    ):
         raise RuntimeError("one parse is likelier than all of them")
     return Row(
         f"Scoring sentences of {len(few[0])} and {len(few[1])} words, one thread",

@@ -61,7 +61,9 @@ def test_cross_entropy_to_an_automaton(seed):
 def test_cross_entropy_to_ngrams_is_that_to_their_automaton(write, seed):
     rng = np.random.default_rng(seed)
     p = random_grammar(rng, growth=0.8, words="abc", extreme=seed > 12)
-    table = random_model(rng, 1 + seed % 4, zeros=0.15 * (seed in (0, 1, 6, 9)), words="abcd"[seed == 5 :])
+    table = random_model(
+        rng, 1 + seed % 4, zeros=0.15 * (seed in (0, 1, 6, 9)), words="abcd"[seed == 5 :]
+    )
     q = seqdiv.load(write("q.arpa", arpa_text(table)))
     ours, theirs = (seqdiv.cross_entropy(p, model) for model in (q, expanded(q, "")))
     assert ours.method == theirs.method == "exact"

@@ -142,7 +142,11 @@ def _of_text(models: list[Model], output: _Output, job: Job) -> list[CorpusDiver
 
 
 def _stretch_of_text(
-    p: NeuralModel, qs: list[NeuralModel], group: list[Document], advance: progress.Advance, notes: list[str]
+    p: NeuralModel,
+    qs: list[NeuralModel],
+    group: list[Document],
+    advance: progress.Advance,
+    notes: list[str],
 ) -> Stretch:
     ids = Strings.of([p.encoded(document.text).ids for document in group])
     if _UNSPELLED not in notes and np.isin(ids.events, p.tokenizer.control).any():

@@ -95,4 +95,4 @@ def _pruned(
 
 def _whole(source: NGramModel, workers: Workers) -> Stage:
     whole = canonical(source)
-    return Stage(Counted(whole.trie, of_ngrams(source, whole, workers)), weights_of(whole))
+    return Stage(Counted(whole.trie, of_ngrams(source, whole, workers)), weights_of(whole), workers)

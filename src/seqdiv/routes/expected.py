@@ -116,8 +116,7 @@ def of_ngrams(source: NGramModel, like: Structure, workers: Workers) -> Counts:
     own = Chain(source.normal_form[0], source.state_name, workers)
     paired = _paired(source, own, like)
     chain = paired.chain
-    no_terms = np.zeros(len(paired.states))
-    visits = chain.visits(steps := chain.totals(no_terms, no_terms).steps)
+    steps, visits = chain.steps_and_visits()
     if visits is None or not chain.suffices(steps):
         return _of_machine(own.listed.machine, source, like)
     visits[chain.reach.live] = visits[chain.reach.live].clip(_LEAST_VISITS)

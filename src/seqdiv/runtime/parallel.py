@@ -69,6 +69,17 @@ def map_chunks(
                 job.cancel(future)
 
 
+def together(
+    first: Callable[[], _Result], second: Callable[[], _Shared], workers: Workers
+) -> tuple[_Result, _Shared]:
+    """Both results. The second is found on another thread, if there may be one."""
+    if (local_threads(workers) or _cores()) == 1:
+        return first(), second()
+    with _job(1, None) as job:
+        future = job.submit(lambda _: second())
+        return first(), future.result()
+
+
 def _call(
     function: Callable[[_Shared, _Chunk], _Result], chunk: _Chunk, shared: _Shared
 ) -> _Result:

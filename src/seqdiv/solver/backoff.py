@@ -238,7 +238,9 @@ def _sweep(state: tuple[BackoffGraph, Floats, Floats], span: tuple[int, int]) ->
     low_u = low_z = np.inf
     high_u = high_z = -np.inf
     largest_u = largest_z = stray_u = stray_z = stray_w = 0.0
+    last = np.uint64(span[1] - 1)
     for s in range(np.uint64(span[0]), np.uint64(span[1])):
+        prefetch(then, 2 * graph.back[min(s + np.uint64(LOOKAHEAD), last)])
         then[s, _U], then[s, _Z] = _stepped(graph, now, then, s)
         if not graph.live[s]:
             continue
@@ -262,6 +264,9 @@ def _push(graph: BackoffGraph, here: Floats, there: Floats) -> None:
     for s in range(len(there)):
         there[s] = 0.0
     for s in range(len(here) - 1, -1, -1):
+        soon = max(s - LOOKAHEAD, 0)
+        prefetch(here, graph.back[soon])
+        prefetch(there, graph.target[graph.first[soon]])
         if graph.alpha[s] > 0:
             here[graph.back[s]] += graph.alpha[s] * here[s]
         for a in range(graph.first[s], graph.first[s + 1]):

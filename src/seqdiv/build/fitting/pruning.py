@@ -20,7 +20,7 @@ each the weights take a step towards the best.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from seqdiv.build.fitting.counts import Counts
 from seqdiv.build.fitting.weights import Counted, Weights
 from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints
 from seqdiv.runtime.jit import inlined, kernel
+from seqdiv.runtime.parallel import Workers, together
 
 #: A round drops this share of the n-grams that are still too many, so the closest calls come
 #: last and in the smallest rounds. But it drops at least the second share of all that there are.
@@ -48,17 +49,26 @@ class Stage:
 
     counted: Counted
     weights: Weights
+    workers: Workers = None
 
     @property
     def size(self) -> int:
         return self.counted.trie.size - 1
 
-    @cached_property
+    @property
     def log_likelihood(self) -> float:
-        return self.counted.log_likelihood(*self._fit)
+        return self._judged[1]
 
     def losses(self) -> Floats:
         """What dropping each arc would lose. That is infinite for one that must stay."""
+        return self._judged[0]
+
+    @cached_property
+    def _judged(self) -> tuple[Floats, float]:
+        of_all = partial(self.counted.log_likelihood, *self._fit)
+        return together(self._losses, of_all, self.workers)
+
+    def _losses(self) -> Floats:
         counted, (_, sizes) = self.counted, self._fit
         trie, losses = counted.trie, np.empty(self.size)
         exposures = counted.choices.exposures(sizes)
@@ -79,7 +89,8 @@ class Stage:
         nodes[arcs + 1] = False
         states = nodes[: trie.contexts]
         counts = Counts(visits[states], emitted[nodes[1:]], passed[states])
-        return Stage(Counted(trie.kept(nodes), counts), Weights(listed[nodes[1:]], rest[states]))
+        weights = Weights(listed[nodes[1:]], rest[states])
+        return Stage(Counted(trie.kept(nodes), counts), weights, self.workers)
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats]:

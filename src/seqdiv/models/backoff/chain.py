@@ -18,7 +18,7 @@ from seqdiv.models.backoff.reach import Reach, reach
 from seqdiv.models.machine import STOP, Machine
 from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, row_of, sum_by
 from seqdiv.runtime.jit import inlined, kernel
-from seqdiv.runtime.parallel import Workers
+from seqdiv.runtime.parallel import Workers, together
 from seqdiv.runtime.summation import added
 from seqdiv.solver import backoff as backoff_solver
 from seqdiv.solver.backoff import BackoffGraph, Totals
@@ -121,7 +121,19 @@ class Chain:
 
     def visits(self, steps: Bounded) -> Floats | None:
         """The expected visits to each state, or None unless they add up to the known `steps`."""
-        visits = backoff_solver.visits(self.graph)
+        return self._borne_out(backoff_solver.visits(self.graph), steps)
+
+    def steps_and_visits(self) -> tuple[Bounded, Floats | None]:
+        """Those two, found side by side."""
+        graph, no_terms = self.graph, np.zeros(len(self.graph.alpha))
+        totals, visits = together(
+            lambda: self.totals(no_terms, no_terms),
+            lambda: backoff_solver.visits(graph),
+            self.workers,
+        )
+        return totals.steps, self._borne_out(visits, totals.steps)
+
+    def _borne_out(self, visits: Floats | None, steps: Bounded) -> Floats | None:
         if visits is None:
             return None
         visits[~self.reach.live] = 0.0

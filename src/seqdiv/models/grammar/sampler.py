@@ -15,7 +15,9 @@ class Sampler:
         self.rules, self.starts = rules, rules.starts
         self.cumulative = np.concatenate([*map(np.cumsum, np.split(rules.prob, self.starts[1:-1]))])
 
-    def derive(self, count: int, rng: np.random.Generator, values: Floats) -> tuple[Strings, Floats]:
+    def derive(
+        self, count: int, rng: np.random.Generator, values: Floats
+    ) -> tuple[Strings, Floats]:
         """Strings, and along the derivation of each the sum of `values`, which has a row a rule."""
         first, sums = np.zeros(count + 1, np.int64), np.zeros((count, values.shape[1]))
         given = self.rules, self.starts, self.cumulative, values

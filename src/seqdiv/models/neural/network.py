@@ -146,7 +146,9 @@ class Network:
         mask = torch.ones_like(inputs)
         try:
             with memory_errors(self.name):
-                return self.module(input_ids=inputs, attention_mask=mask, use_cache=False, return_dict=True)
+                return self.module(
+                    input_ids=inputs, attention_mask=mask, use_cache=False, return_dict=True
+                )
         except (IndexError, RuntimeError) as error:
             if inputs.shape[1] <= len(_PROBE[0]):
                 raise

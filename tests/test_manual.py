@@ -40,7 +40,7 @@ def steady(text):
     return re.sub(r"(\.\d{8})\d+", r"\1", re.sub(r"error \d\.\de-\d+", "error", text))
 
 
-@pytest.mark.filterwarnings("ignore:.*an empty cell")
+@pytest.mark.filterwarnings("ignore:.*an empty cell", "ignore:.*estimate the discounts")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
 )

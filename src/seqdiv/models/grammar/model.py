@@ -86,7 +86,7 @@ class Grammar(Model):
         return self.entropy_of(self.arrays.prob)
 
     def entropy_of(self, probs: Floats) -> Bounded:
-        """Σ uses·−log probs, in nats. A probability that is off by the share ρ moves a term by ρ."""
+        """Σ uses·−log probs, in nats. A probability that is off by a share ρ moves a term by ρ."""
         rules = self.arrays
         value, error = total(self.uses, -np.log(probs.clip(max=1)))
         choices = total(self.uses, np.diff(rules.starts)[rules.left] > 1).value
@@ -143,8 +143,8 @@ class Grammar(Model):
         return is_alike and all(map(np.array_equal, theirs, cast(Any, self.arrays)))
 
     def outline(self) -> str:
-        sizes = zip((self.variables, self.arrays.prob, self.symbols), _NOUNS, strict=True)
-        return ", ".join(["context-free grammar", *(counted(len(x), noun) for x, noun in sizes)])
+        sizes = len(self.variables), len(self.arrays.prob), len(self.symbols)
+        return ", ".join(["context-free grammar", *map(counted, sizes, _NOUNS)])
 
     def facts(self) -> dict[str, Any]:
         entropy = self.derivation_entropy.scaled(1 / math.log(2))

@@ -72,7 +72,8 @@ class Rules(NamedTuple):
         numbers: dict[tuple[int, tuple[int, ...]], int] = {}
         keys = zip(self.left.tolist(), blanked, strict=True)
         shape = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-        return sum_by(shape, self.prob, len(numbers))[shape]
+        probs: Floats = sum_by(shape, self.prob, len(numbers))[shape]
+        return probs
 
     def children(self) -> Any:
         """M."""

@@ -3,12 +3,12 @@
     H(string) = H(derivation) − E[−log P(derivation | its string)].
 
 The first term is exact. A derivation's *shape* is its tree without the words. With the string, that
-gives the derivation back, so the second term is at most H(shape), which is exact too. The same holds
-among the strings of any one length.
+gives the derivation back, so the second term is at most H(shape), which is exact too. The same
+holds among the strings of any one length.
 
-The ambiguity is sampled, with the cost −log P(shape) as a control. Any of that cost which the sample
-has missed bounds the ambiguity that it has missed. A string that is too long to parse counts as
-missed, and its cost as a bias.
+The ambiguity is sampled, with the cost −log P(shape) as a control. Any of that cost which the
+sample has missed bounds the ambiguity that it has missed. A string that is too long to parse counts
+as missed, and its cost as a bias.
 """
 
 import math

@@ -117,7 +117,7 @@ def _options(path, command=None):
         default = getattr(option.default, "value", option.default)
         for flag in (*option.opts, *option.secondary_opts):
             yield f"command {path} has {flag}" + f", by default {default}" * (not option.required)
-        hint = typing.get_type_hints(inspect.unwrap(command.callback))[option.name]
+        hint = typing.get_type_hints(inspect.unwrap(command.callback)).get(option.name)
         for kind in typing.get_args(hint) or [hint]:
             if isinstance(kind, enum.EnumType):
                 yield from (f"command {path} has {option.opts[0]} {choice}" for choice in kind)

@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 import seqdiv
-from seqdiv.cli import building, corpora, guard, measures, models, pair, terminal
+from seqdiv.cli import building, corpora, examples, guard, measures, models, pair, terminal
 from seqdiv.errors import SeqdivError
 
 _INTERRUPTED = 130
@@ -24,7 +24,6 @@ _WAKE_SECONDS = 0.1
 _MALLOC = {-8: 1, -3: 4 << 20, -1: 32 << 20}
 
 app = typer.Typer(
-    add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -33,6 +32,7 @@ app = typer.Typer(
 for group in (measures, corpora, building, models, pair):
     for command in group.app.registered_commands:
         command.cls = guard.Guarded
+        examples.describe(command, group.app)
     app.add_typer(group.app)
 
 
@@ -51,10 +51,11 @@ def _root(
         ),
     ] = False,
 ) -> None:
-    """Tell how good a sequence model is, in bits.
+    """Tell how far one sequence model is from another, in bits, and build the closest one.
 
-    A model is a grammar, an automaton, a table, an ARPA file or a pair HMM; its format is told
-    from its content. Results go to standard output, and - names standard input.
+    P is the true model, and Q the one that is judged. A model is a table, an automaton, an HMM, a
+    grammar, an ARPA file, a neural model or a pair HMM; its format is told from its content.
+    Results go to standard output, and - names standard input.
     """
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from seqdiv.errors import SeqdivError, excerpt
+from seqdiv.formats import dot
 from seqdiv.io.numbers import probability
 from seqdiv.io.source import Options, Source
 from seqdiv.models.automaton.draft import Draft, Rules
@@ -24,30 +25,11 @@ def matches(source: Source) -> bool:
 
 
 def read(source: Source, options: Options) -> Draft:
-    from pydot.dot_parser import GraphParser
-    from pyparsing import ParseBaseException
-
-    try:
-        graph = GraphParser.parser.parse_string(source.text(), parse_all=True)[0]
-    except (ParseBaseException, RecursionError) as error:
-        cause = f"this is not whole DOT ({getattr(error, 'msg', 'it is nested too deeply')})"
-        raise SeqdivError(
-            f"{cause}; save the chain again", getattr(error, "lineno", None)
-        ) from None
-    for element in (*graph.get_nodes(), *graph.get_edges()):
-        # The parser takes label=0.25x for a label of 0.25 and an attribute x.
-        if stray := [key for key, value in element.get_attributes().items() if value is None]:
-            raise SeqdivError(
-                f"the attribute {excerpt(stray[0])} has no value; put quotes round the whole label"
-            )
-    labels = {
-        _text(n.get_name()): _text(n.get("label")) for n in graph.get_nodes() if n.get("label")
-    }
+    graph = dot.parse(source.text())
+    labels = {name: found["label"] for name, found in graph.nodes.items() if found.get("label")}
     starts, arcs = set(), []
-    for edge in graph.get_edges():
-        state, target, label = map(
-            _text, (edge.get_source(), edge.get_destination(), edge.get("label") or "")
-        )
+    for state, target, attributes in graph.edges:
+        label = attributes.get("label", "")
         if state == _START:
             starts.add(target)
         elif ":" in label:
@@ -76,11 +58,6 @@ def from_object(chain: Any) -> Draft:
         (s.state_id, target.state_id, prob) for s in chain.states for target, prob in s.transitions
     ]
     return _draft(chain.initial_state.state_id, labels, arcs)
-
-
-def _text(value: object) -> str:
-    text = str(value)
-    return text[1:-1].replace('\\"', '"') if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
 def _draft(

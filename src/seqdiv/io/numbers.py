@@ -3,11 +3,15 @@
 import re
 from fractions import Fraction
 
+import numpy as np
+
 from seqdiv.errors import SeqdivError, excerpt
+from seqdiv.runtime.arrays import Floats
 
 _DECIMAL = r"[-+]?(?:[0-9]{1,400}(?:[.,][0-9]{0,400})?|[.,][0-9]{1,400})(?:[eE][-+]?[0-9]{1,3})?"
 _NUMBER = re.compile(rf"({_DECIMAL})\s*(?:/\s*({_DECIMAL})|(%))?")
 _PLAIN = re.compile(_DECIMAL)
+_WITH_A_POINT = re.compile(r"[0-9]{1,99}+\.[0-9]{1,99}+(?:[eE][-+]?[0-9]{1,3})?")
 _GROUPED = re.compile(
     r"[1-9][0-9]{0,2}([.,'’ \u00a0\u202f])[0-9]{3}(?:\1[0-9]{3}){0,9}(?:(?!\1)[.,][0-9]{1,99})?"
 )
@@ -32,6 +36,13 @@ def approximate(text: str) -> float | None:
         return plain
     value = number(text)
     return None if value is None or (value and not 1e-320 < abs(value) < 1e300) else float(value)
+
+
+def plain_decimals(texts: list[str]) -> Floats:
+    """`approximate` for many, but NaN for all except the likes of 0.25 and 2.5e-1."""
+    is_plain = _WITH_A_POINT.fullmatch
+    values = np.array([float(text) if is_plain(text) else np.nan for text in texts])
+    return np.where((abs(values) > 1e-300) & (abs(values) < 1e300), values, np.nan)
 
 
 def ungrouped(text: str) -> tuple[float, str] | None:

@@ -1,11 +1,12 @@
 """The share of each pair of states in an exact measure."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Protocol, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdiv.runtime.arrays import Floats, Ints
 
@@ -20,6 +21,24 @@ class SymbolShare:
     share: float
 
 
+_Symbols = tuple[SymbolShare, ...]
+
+
+class _WhenRead:
+    """A field that may be given a function, which is called when the field is first read."""
+
+    def __get__(self, row: object, owner: type | None = None) -> _Symbols:
+        if row is None:
+            raise AttributeError("the field has no default")
+        if callable(given := vars(row)["symbols"]):
+            vars(row)["symbols"] = given()
+        symbols: _Symbols = vars(row)["symbols"]
+        return symbols
+
+    def __set__(self, row: object, symbols: _Symbols | Callable[[], _Symbols]) -> None:
+        vars(row)["symbols"] = symbols
+
+
 @dataclass(frozen=True)
 class PairShare:
     """One pair of states: a shortest prefix that reaches it, its expected visits, its share."""
@@ -29,7 +48,11 @@ class PairShare:
     prefix: tuple[str, ...]
     visits: float
     share: float
-    symbols: tuple[SymbolShare, ...]  # largest share first
+    #: Largest share first. Finding them takes a pass over the whole vocabulary.
+    symbols: _WhenRead = _WhenRead()
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"symbols": self.symbols}
 
 
 class Rows(Protocol):
@@ -84,6 +107,22 @@ class Explanation(Sequence[PairShare]):
         return self._shares[self._order] * self._scale
 
     @property
+    def visits(self) -> Floats:
+        return self._visits[self._order]
+
+    @property
+    def p_states(self) -> NDArray[np.object_]:
+        return self._states[:, 0].copy()
+
+    @property
+    def q_states(self) -> NDArray[np.object_]:
+        return self._states[:, 1].copy()
+
+    @cached_property
+    def _states(self) -> NDArray[np.object_]:
+        return np.array(list(map(self._rows.states, self._order.tolist())), object).reshape(-1, 2)
+
+    @property
     def by_context_length(self) -> list[float] | None:
         """For an n-gram P, the shares of its contexts of 0, 1, 2… words."""
         if self._context_length is None:
@@ -98,8 +137,7 @@ class Explanation(Sequence[PairShare]):
     def by_state(self) -> dict[str, float]:
         """The share of each state of P."""
         shares: dict[str, float] = {}
-        for pair, share in zip(self._order.tolist(), self.shares.tolist(), strict=True):
-            state = self._rows.states(pair)[0]
+        for state, share in zip(self.p_states, self.shares.tolist(), strict=True):
             shares[state] = shares.get(state, 0.0) + share
         return shares
 
@@ -115,9 +153,13 @@ class Explanation(Sequence[PairShare]):
             return [self[i] for i in range(len(self))[index]]
         pair = int(self._order[index])
         visits, share = float(self._visits[pair]), float(self._shares[pair]) * self._scale
-        rows = self._rows
-        symbols = (replace(e, share=e.share * visits * self._scale) for e in rows.events(pair))
-        return PairShare(*rows.states(pair), rows.prefix(pair), visits, share, tuple(symbols))
+        rows, symbols = self._rows, partial(self._symbols, pair, visits * self._scale)
+        return PairShare(*rows.states(pair), rows.prefix(pair), visits, share, symbols)
+
+    def _symbols(self, pair: int, scale: float) -> _Symbols:
+        return tuple(
+            SymbolShare(e.symbol, e.p, e.q, e.share * scale) for e in self._rows.events(pair)
+        )
 
 
 #: How many rows of an explanation, and symbols of a row, a report shows.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from seqdiv import limits
 from seqdiv.errors import SeqdivError, excerpt
-from seqdiv.io.numbers import approximate, exact_probability, ungrouped
+from seqdiv.io.numbers import approximate, exact_probability, plain_decimals, ungrouped
 from seqdiv.io.sheet import Sheet
 from seqdiv.models.automaton.validation import REPAIRABLE
 from seqdiv.runtime.arrays import Bools, Floats, Ints
@@ -38,8 +38,7 @@ class Cells:
         remedy = "give a large chain as a list of edges"
         limits.check(shape[0] * shape[1], limits.WORKSHEET_CELLS, "cells in a table", remedy)
         texts = list(chain.from_iterable(row + ("",) * (shape[1] - len(row)) for row in sheet.rows))
-        numbers = _numbers(set(texts))
-        value = np.array([numbers.get(text) for text in texts], np.float64)
+        value = _values(texts)
         kind = np.full(len(texts), NUMBER, np.int8)
         others = np.flatnonzero(np.isnan(value))
         kind[others], value[others] = [_kind(texts[i]) for i in others.tolist()], 0.0
@@ -80,20 +79,18 @@ class Cells:
         return list(self.text)
 
 
-def _numbers(texts: set[str]) -> dict[str, float]:
-    """The value of each text that has one. 1,200 is a count if 1,200,000 stands in the table."""
-    numbers, separators = {}, set()
-    for text in texts:
-        if (value := approximate(text)) is not None:
-            numbers[text] = value
-        elif grouped := ungrouped(text):
-            numbers[text] = grouped[0]
-            separators.add(grouped[1])
-    if separators:
-        for text in texts:
+def _values(texts: list[str]) -> Floats:
+    """NaN for what is no number. 1,200 is a count if 1,200,000 stands in the table."""
+    values = plain_decimals(texts)
+    others = np.flatnonzero(np.isnan(values)).tolist()
+    numbers = {text: approximate(text) for text in {texts[i] for i in others}}
+    values[others] = np.array([numbers[texts[i]] for i in others], np.float64)
+    unread = (ungrouped(text) for text, number in numbers.items() if number is None)
+    if separators := {grouped[1] for grouped in unread if grouped}:
+        for i, text in enumerate(texts):
             if (grouped := ungrouped(text)) and grouped[1] in separators:
-                numbers[text] = grouped[0]
-    return numbers
+                values[i] = grouped[0]
+    return values
 
 
 def _kind(text: str) -> int:

@@ -1,0 +1,57 @@
+"""Each command's line in the list of commands, and its example."""
+
+from typing import Any
+
+import typer
+
+#: The examples run in a clone of the repository.
+SUMMARIES = {
+    "entropy": ("How many bits a model's strings take.", "examples/target.pcfg"),
+    "cross-entropy": (
+        "What P's strings cost when Q codes them.",
+        "examples/full.arpa examples/pruned.arpa",
+    ),
+    "kl": (
+        "What using Q in place of the true model P costs.",
+        "examples/full.arpa examples/pruned.arpa --explain",
+    ),
+    "js": (
+        "A symmetric divergence that is always finite.",
+        "examples/target.pcfg examples/learned.pcfg",
+    ),
+    "convergence": (
+        "Plot how test sets approach the exact KL.",
+        "examples/full.arpa examples/pruned.arpa -o convergence.png",
+    ),
+    "score": (
+        "Rank models by cross entropy on a corpus.",
+        "examples/target.pcfg examples/learned.pcfg --corpus examples/visits.txt",
+    ),
+    "sample": ("Draw strings from a model.", "examples/sentences.pcfg -n 5"),
+    "next": ("Predict the symbol after a prefix.", "examples/target.pcfg login add"),
+    "prune": ("Make an n-gram model smaller.", "examples/full.arpa --size 10 -o small.arpa"),
+    "fit": (
+        "Build the model closest to another, or to a corpus.",
+        "examples/sentences.pcfg --order 2 -o bigram.arpa",
+    ),
+    "info": ("Say what a model is, and how it was read.", "examples/shop.csv"),
+    "convert": ("Write a model in another format.", "examples/target.pcfg target.att"),
+    "draw": ("Draw an automaton's states.", "examples/target.pcfg -o target.dot"),
+    "random": ("Write a random automaton.", "--states 5 --seed 1 -o random.pcfg"),
+    "pair train": ("Train a model on pairs of names.", "examples/known.tsv -o names.json"),
+    "pair score": ("Give the cross entropy of pairs.", "en-ru examples/known.tsv"),
+    "pair align": ("Show how two names line up.", "en-ru Chekhov Чехов"),
+    "pair match": (
+        "Find each name of one list in another.",
+        "auto examples/queries.txt examples/watchlist.txt",
+    ),
+    "pair evaluate": ("Measure a model on known pairs.", "en-ru examples/known.tsv"),
+    "pair models": ("List the ready models.", ""),
+}
+
+
+def describe(command: Any, group: typer.Typer) -> None:
+    own = command.name or command.callback.__name__.replace("_", "-")
+    name = f"{group.info.name} {own}" if isinstance(group.info.name, str) else own
+    command.short_help, arguments = SUMMARIES[name]
+    command.epilog = f"\b\nExample:\n  seqdiv {name} {arguments}"  # \b keeps it from being wrapped

@@ -1,0 +1,32 @@
+import dataclasses
+import pickle
+
+import pytest
+
+import seqdiv
+from seqdiv.routes import engine
+
+
+@pytest.fixture
+def explanation(examples):
+    return seqdiv.kl(examples / "full.arpa", examples / "pruned.arpa", explain=True).explanation
+
+
+def test_the_columns_are_those_of_the_rows(explanation):
+    columns = explanation.p_states, explanation.q_states, explanation.visits, explanation.shares
+    rows = [(row.p_state, row.q_state, row.visits, row.share) for row in explanation]
+    assert rows == list(zip(*columns, strict=True))
+
+
+def test_symbols_are_found_only_when_they_are_read(explanation, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(engine._Rows, "events")
+        row = explanation[0]
+    assert type(row.symbols) is tuple
+    assert sum(symbol.share for symbol in row.symbols) == pytest.approx(row.share)
+
+
+def test_a_row_is_a_plain_record(explanation):
+    assert pickle.loads(pickle.dumps(explanation[0])) == explanation[0]
+    assert hash(explanation[0]) == hash(dataclasses.replace(explanation[0]))
+    assert dataclasses.asdict(explanation[0])["symbols"][0].keys() == {"symbol", "p", "q", "share"}

@@ -305,3 +305,10 @@ def test_an_infinite_answer_is_never_estimated():
     assert seqdiv.kl(p, seqdiv.fit(without_empty, order=3).model).witness == ()
     with pytest.raises(LimitError, match="this is infinite"):
         seqdiv.kl(p, seqdiv.fit(without_empty, order=12).model)
+
+
+def test_an_estimate_allows_for_a_rare_derivation_of_a_common_string():
+    p = seqdiv.parse("S -> 'a' [0.999] | A [0.001]\nA -> 'a' [0.5] | 'b' [0.5]", as_grammar=True)
+    truth = seqdiv.entropy([0.9995, 0.0005]).value
+    results = [seqdiv.entropy(p, samples=1500, seed=seed) for seed in range(40)]
+    assert sum(abs(result.value - truth) <= result.error for result in results) >= 37

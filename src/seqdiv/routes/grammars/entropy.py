@@ -57,7 +57,8 @@ def with_ambiguity(
         work=steps * (_PER_SYMBOL + p.step_cost()),
         most=p.most_samples,
         worst_visit=1 / AFTERMATH,  # a missed nat of cost hides at most a nat
-        worst_string=most + math.log(2),
+        # A derivation of a common string that is too rare for n samples adds about log n.
+        worst_string=most + math.log(1 + (question.samples or p.most_samples)),
         is_bounded=True,  # so that an ambiguity which no string has shown is allowed for
         means=np.array([most]),
         groups=1,

@@ -312,3 +312,14 @@ def test_an_estimate_allows_for_a_rare_derivation_of_a_common_string():
     truth = seqdiv.entropy([0.9995, 0.0005]).value
     results = [seqdiv.entropy(p, samples=1500, seed=seed) for seed in range(40)]
     assert sum(abs(result.value - truth) <= result.error for result in results) >= 37
+
+
+def test_word_frequencies_bound_the_entropy_of_a_very_ambiguous_grammar():
+    result = seqdiv.entropy(seqdiv.parse("S -> S S [0.49] | 'a' [0.51]"), samples=10)
+    assert result.upper == pytest.approx(26.5 * math.log2(26.5) - 25.5 * math.log2(25.5))
+
+
+def test_a_grammar_of_only_the_empty_string_has_no_entropy():
+    p = seqdiv.parse("S -> S S [0.3] | [0.7]")
+    assert_exact(seqdiv.entropy(p), 0)
+    assert_exact(seqdiv.kl(p, seqdiv.parse("S -> 'a' S [0.5] | [0.5]")), 1)

@@ -18,12 +18,13 @@ import numpy as np
 
 from seqdiv import limits
 from seqdiv.models.grammar.model import NO_EVENTS, PATIENCE, Grammar
+from seqdiv.models.machine import STOP
 from seqdiv.models.strings import block_sums
 from seqdiv.routes.estimates.experiment import Known, Observed
 from seqdiv.routes.estimates.sampling import AFTERMATH, estimate
 from seqdiv.routes.interval import Bounds, Estimate, possible
 from seqdiv.routes.question import Question
-from seqdiv.runtime.arrays import EPS, Floats
+from seqdiv.runtime.arrays import EPS, Floats, row_of, sum_by
 from seqdiv.runtime.draws import Draws
 from seqdiv.solver.bounded import Bounded
 
@@ -39,7 +40,19 @@ def entropy_bounds(p: Grammar) -> Bounds:
     if p.is_known_unambiguous:
         return bounds
     most, error = p.entropy_of(p.arrays.shape_probs())
-    return Bounds(max(bounds.lower - most - error, 0.0), bounds.upper, bounds.rounding)
+    upper = min(bounds.upper, _unigram_cost(p))
+    return Bounds(max(bounds.lower - most - error, 0.0), upper, bounds.rounding)
+
+
+def _unigram_cost(p: Grammar) -> float:
+    """The cross entropy to the best unigram model, rounded up. It rises with every count."""
+    rules, events = p.arrays, len(p.symbols) + 1
+    is_word, uses = rules.items < 0, (p.uses.value + p.uses.error)[row_of(rules.first)]
+    counts = sum_by(~rules.items[is_word], uses[is_word], events)
+    counts[STOP] = 1.0
+    counts = counts[counts > 0]
+    cost = float(counts @ (np.log(counts.sum()) - np.log(counts)))
+    return cost + _ROUNDING * (cost + float(counts[1:].sum()))
 
 
 def with_ambiguity(

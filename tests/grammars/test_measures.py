@@ -323,3 +323,8 @@ def test_a_grammar_of_only_the_empty_string_has_no_entropy():
     p = seqdiv.parse("S -> S S [0.3] | [0.7]")
     assert_exact(seqdiv.entropy(p), 0)
     assert_exact(seqdiv.kl(p, seqdiv.parse("S -> 'a' S [0.5] | [0.5]")), 1)
+
+
+def test_long_derivations_of_short_strings_get_fewer_samples():
+    p = seqdiv.parse("S -> S [0.9999] | 'a' S 'b' [0.00004] | 'c' [0.00006]")
+    assert p.step_cost() * (p.mean_length + 1) > 10 * p.uses.value.sum()

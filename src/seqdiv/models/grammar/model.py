@@ -26,6 +26,8 @@ from seqdiv.solver.closure import Solved
 
 #: The steps that an estimate spends on one string, and roughly the nanoseconds of each.
 PATIENCE, _PER_STEP = 200_000_000, 2.0
+#: Drawing one rule takes about as long as this many of those steps.
+_STEPS_TO_DRAW = 10
 #: The cost of parsing is found on rounds of so many strings, until they have taken that patience.
 _PILOT_ROUNDS, _PILOT_STRINGS = 100, 16
 #: A chunk of work has so many strings times rules, so that threads share even a small corpus.
@@ -131,9 +133,11 @@ class Grammar(Model):
     def _step_cost(self) -> float:
         """A few long strings take most of the time, so the pilot goes on until it has met one."""
         rng, steps, strings = np.random.default_rng(0), 0, 0
+        of_drawing = _STEPS_TO_DRAW * int(self.uses.value.sum())  # cycles may give few words
         while steps < PATIENCE and strings < _PILOT_ROUNDS * _PILOT_STRINGS:
             pilot = self.draw(_PILOT_STRINGS, rng, None)
             steps += self.parser.attempt(pilot, NO_EVENTS, PATIENCE).steps
+            steps += _PILOT_STRINGS * of_drawing
             strings += _PILOT_STRINGS
         return _PER_STEP * steps / (strings * (self.mean_length + 1))
 

@@ -61,6 +61,7 @@ def test_info(command, write):
     [
         ("S -> S S [0.6] | 'a' [0.4]", "probability 0.666667"),
         ("S -> 'a' S 'b' [0.2] | L [0.2] | [0.6]\nL -> L 'a' [1]", "probability 0.75.*'L'"),
+        ("S -> 'a' [1] | B [1e-20]\nB -> B B [0.9] | [0.1]", "from 'B' end with probability 0.111"),
         ("S -> S S [0.5] | 'a' [0.5]", "mean length is infinite"),
         ("S -> S S [0.5] | A [0.5]\nA -> A A [0.5] | 'a' [0.5]", "mean length is infinite"),
         ("S -> S S S [1/3] | 'a' [2/3]", "mean length is infinite"),

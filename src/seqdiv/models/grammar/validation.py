@@ -44,8 +44,11 @@ def validated(productions: Iterable[Production], start: str, normalize: bool, lo
     chances = ending.value[: rules.variables]
     if not chances[0]:
         raise SeqdivError("no derivation ends; give the variables rules that do, such as A -> 'a'")
-    worst, lost = excerpt(variables[int(np.argmin(chances))]), 100 * (1 - chances[0])
-    cause = f"derivations end with probability {chances[0]:.6g}, and {lost:.3g}% never do"
+    worst, chance, whose = excerpt(variables[int(np.argmin(chances))]), chances[0], ""
+    if f"{chance:.6g}" == "1":  # the start seldom reaches what does not end
+        chance, whose = chances.min(), f" from {worst}"
+    lost = 100 * (1 - chance)
+    cause = f"derivations{whose} end with probability {chance:.6g}, and {lost:.3g}% never do"
     if not normalize:
         raise SeqdivError(
             f"{cause}; make the rules of {worst} that end likelier, or keep only the derivations "

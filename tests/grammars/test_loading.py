@@ -45,6 +45,11 @@ def test_one_whose_automaton_is_too_large_stays_a_grammar(monkeypatch):
     assert (type(grammar), grammar.mean_length, grammar.probability("a" * 256)) == (Grammar, 256, 1)
 
 
+def test_one_whose_automaton_would_underflow_stays_a_grammar():
+    model = seqdiv.parse("S -> A 'a' [1e-200] | 'b' [1]\nA -> S 'a' [1] | 'd' [1e-200]")
+    assert model.log_probability("da") == pytest.approx(-400 * np.log(10), rel=1e-14)
+
+
 def test_info(command, write):
     path = write("dyck.pcfg", DYCK)
     facts = command("info", path, "--json").json

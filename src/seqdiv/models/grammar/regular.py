@@ -18,6 +18,7 @@ from seqdiv import limits, solver
 from seqdiv.models.automaton.grammar import Item, Production, components_of
 from seqdiv.runtime.arrays import offsets
 from seqdiv.solver import EXIT, Graph
+from seqdiv.solver.graph import NEGLIGIBLE
 
 
 def right_linear(productions: list[Production]) -> list[Production] | None:
@@ -37,7 +38,10 @@ def right_linear(productions: list[Production]) -> list[Production] | None:
             tops = sorted(entered & {member.name for member in members})
             if len(rewritten) + len(tops) * len(group) > limits.EXPANSION:
                 return None
-            rewritten += (new for top in tops for new in _reversed(group, top))
+            backwards = [new for top in tops for new in _reversed(group, top)]
+            if not all(production.prob > NEGLIGIBLE for production in backwards):
+                return None  # an automaton would lose strings by underflow
+            rewritten += backwards
         else:
             return None
     return rewritten
@@ -54,8 +58,7 @@ def _reversed(group: list[Production], top: str) -> Iterator[Production]:
     for (_, right, prob, line), c, b in zip(group, source.tolist(), target.tolist(), strict=True):
         if b == EXIT:
             yield Production(top, (*right, after[c]), visits[c] * prob, line)
-        elif visits[b]:
-            yield Production(
-                after[b].name, (*right[1:], after[c]), visits[c] * prob / visits[b], line
-            )
+        else:
+            share = visits[c] * prob / visits[b] if visits[b] else 0.0
+            yield Production(after[b].name, (*right[1:], after[c]), share, line)
     yield Production(after[names.index(top)].name, (), 1 / visits[names.index(top)], 0)

@@ -113,6 +113,11 @@ def test_from_nltk():
         seqdiv.info(nltk.CFG.fromstring("S -> S S | 'a'"))
 
 
+def test_empty_quotes_are_the_empty_string_in_nltk_too():
+    grammar = seqdiv.as_model(nltk.PCFG.fromstring("S -> 'a' S 'b' [0.5] | '' [0.5]"))
+    assert (grammar.symbols, grammar.probability("ab")) == (("a", "b"), pytest.approx(0.25))
+
+
 @pytest.mark.parametrize("name", ["g.pcfg", "g.json"])
 def test_a_treebank_grammar_keeps_tags_and_words_apart(tmp_path, name):
     trees = "(S (PRP$ his) (, ,) (S (TO TO)) (. .))", "(S (TO TO))", '(S (PRP 0) (`` "))'

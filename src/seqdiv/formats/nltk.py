@@ -22,10 +22,10 @@ def productions_of(grammar: Any) -> tuple[list[Production], str]:
 
     if not all(hasattr(rule, "prob") for rule in grammar.productions()):
         raise SeqdivError("this grammar has no probabilities; give an nltk.PCFG")
-    productions = [
-        Production(item(rule.lhs()).name, tuple(map(item, rule.rhs())), rule.prob(), 0)
-        for rule in grammar.productions()
-    ]
+    productions = []
+    for rule in grammar.productions():
+        right = (item(value) for value in rule.rhs() if value != "")  # as in grammar text
+        productions.append(Production(item(rule.lhs()).name, tuple(right), rule.prob(), 0))
     lefts = {Item(production.left, terminal=False) for production in productions}
     start = item(grammar.start())
     if lacking := [found for found in named if not found.terminal and found not in lefts]:

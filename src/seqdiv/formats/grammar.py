@@ -46,6 +46,7 @@ def parse(text: str) -> tuple[list[Production], str, Log]:
         )
     quotes = any(item.terminal for production in productions for item in production.right)
     stems = {variable.rstrip("0123456789") for variable in variables} - {""}
+    doubts = [] if quotes else _split_words(productions, variables, stems)
     for k, production in enumerate(productions):
         if not all(terminal or name in variables for name, terminal in production.right):
             items = (
@@ -54,7 +55,20 @@ def parse(text: str) -> tuple[list[Production], str, Log]:
             )
             productions[k] = production._replace(right=tuple(chain.from_iterable(items)))
     first = start[0] if start else productions[0].left
-    return productions, first, Log([*warnings, *_unreached(productions, first)])
+    return productions, first, Log([*warnings, *doubts, *_unreached(productions, first)])
+
+
+def _split_words(productions: list[Production], variables: set[str], stems: set[str]) -> list[str]:
+    """Where `n` is a variable, the word `an` looks like the paper's `aN`."""
+    for _, right, _, line in productions:
+        for name, _ in right:
+            is_word = name.isalpha() and name.islower() and name not in variables
+            if is_word and len(_resolved(Item(name, False), variables, stems, False, line)) > 1:
+                return [
+                    f"line {line}: read {excerpt(name)} as {excerpt(name[0])} and the variable "
+                    f"{excerpt(name[1:])}; if it is one word, put quotes around all the terminals"
+                ]
+    return []
 
 
 def _unreached(productions: list[Production], start: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ import pytest
 import seqdiv
 from seqdiv import LimitError, limits
 from seqdiv.build.expansion import expanded
+from seqdiv.routes.grammars import unparsed
 from tests.oracles.automata import random_automaton
 from tests.oracles.grammars import (
     CATALAN,
@@ -151,7 +152,7 @@ def test_the_intervals_of_an_ambiguous_grammar_cover_its_entropy(p, samples):
     assert np.median([result.error for result in results]) < 0.6 * truth
 
 
-@pytest.mark.parametrize("p", [0.495, 0.499975])
+@pytest.mark.parametrize("p", [0.495, 0.499])
 def test_strings_that_are_too_long_to_parse_widen_the_interval(monkeypatch, p):
     monkeypatch.setattr(limits, "GRAMMAR_STEPS", 10**5)
     grammar, truth = seqdiv.parse(f"S -> S S [{p}] | 'a' [{1 - p}]"), catalan_entropy(p)
@@ -327,3 +328,20 @@ def test_a_grammar_of_only_the_empty_string_has_no_entropy():
 def test_long_derivations_of_short_strings_get_fewer_samples():
     p = seqdiv.parse("S -> S [0.9999] | 'a' S 'b' [0.00004] | 'c' [0.00006]")
     assert p.step_cost() * (p.mean_length + 1) > 10 * p.uses.value.sum()
+
+
+def test_past_the_limits_a_string_that_is_too_long_to_parse_stops_no_measure(monkeypatch):
+    p = seqdiv.parse("S -> S S [0.45] | 'a' [0.55]")
+    q = random_automaton(np.random.default_rng(0), states=60, symbols="a", zeros=0)
+    cost = seqdiv.cross_entropy(p, q).value
+    monkeypatch.setattr(limits, "GRAMMAR_CELLS", 100)
+    monkeypatch.setattr(unparsed, "_SLOW", 0)
+    for measure, truth in (seqdiv.cross_entropy, cost), (seqdiv.kl, cost - catalan_entropy(0.45)):
+        result = measure(p, q)
+        assert (result.method, result.upper) == ("estimate", None)
+        assert "100 numbers" in result.why_not_exact
+        assert abs(result.value - truth) <= result.error
+    assert seqdiv.cross_entropy(p, q).error < cost / 100
+    chain = [(k, "a", k + 1, 1) for k in range(9)]
+    result = seqdiv.kl(p, seqdiv.Automaton.from_rules([*chain, (9, None, None, 1)]))
+    assert (result.value, result.method, result.witness) == (math.inf, "estimate", ("a",))

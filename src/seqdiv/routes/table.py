@@ -8,7 +8,7 @@ from seqdiv.routes.automata import from_automaton
 from seqdiv.routes.bounds.route import by_bounds
 from seqdiv.routes.estimates.route import by_sampling
 from seqdiv.routes.exactness import certified, with_bounds
-from seqdiv.routes.grammars.route import from_grammar
+from seqdiv.routes.grammars.route import from_grammar, without_parsing
 from seqdiv.routes.infinite import by_support
 from seqdiv.routes.jensen_shannon import jensen_shannon
 from seqdiv.routes.ngrams import from_ngrams
@@ -22,6 +22,7 @@ ROUTES: list[Route] = [
     from_grammar,  # a context-free P, for its entropy or against those two
     by_support,  # ambiguous models, if Q lacks a string of P
     by_bounds,  # an automaton P, where it or Q is ambiguous
+    without_parsing,  # a context-free P that is slow to parse, against a machine
     by_sampling,  # any models; it never declines
 ]
 

@@ -23,7 +23,7 @@ def by_sampling(question: Question, bounds: Bounds | None = None) -> Measure:
     is_known = design.states is not None or question.p.exact_length is not None
     length = design.typical_length if is_known else found.steps - 1
     result = sampled_result(question, blank_result(question, length), found, bounds)
-    return result if found.escape is None else _infinite(result, question.p, found)
+    return result if found.escape is None else as_infinite(result, question.p, found)
 
 
 def difference(question: Question, baseline: Model) -> Bounded:
@@ -45,7 +45,7 @@ def _estimated(design: Design, finish: Finish) -> Estimate:
     return found._replace(mean=found.mean.scaled(scale))
 
 
-def _infinite(result: Measure, p: Model, found: Estimate) -> Measure:
+def as_infinite(result: Measure, p: Model, found: Estimate) -> Measure:
     events = list(found.escape or ())
     if events[-1] != STOP and not p.is_process:
         events = completed(p.stepper(), events)

@@ -9,9 +9,11 @@ from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.results.measure import Measure
 from seqdiv.routes.engine import measure_of
+from seqdiv.routes.estimates.route import as_infinite
 from seqdiv.routes.exactness import keeps_promise
 from seqdiv.routes.grammars.cost import GrammarPairs, TooLargeForAWitness, followed
 from seqdiv.routes.grammars.entropy import entropy_bounds, with_ambiguity
+from seqdiv.routes.grammars.unparsed import is_slow_to_parse, mean_cost
 from seqdiv.routes.interval import Bounds, blank_result, sampled_result, within
 from seqdiv.routes.question import Declined, Question
 from seqdiv.routes.sides import ambiguous, deterministic_form
@@ -69,6 +71,23 @@ def cross_entropy(question: Question) -> Measure | Declined:
             return Declined.by(error)
 
     return question.once((cross_entropy, p, q), solved)
+
+
+def without_parsing(question: Question) -> Measure | Declined:
+    """Where the cross entropy is not exact, and the usual estimate would parse for too long."""
+    p, is_kl = question.p, question.kind == "kl"
+    if not isinstance(p, Grammar) or question.q.hidden is None:
+        return Declined()
+    if (is_kl and question.precision is not None) or not is_slow_to_parse(p):
+        return Declined()
+    found = mean_cost(question, p)
+    if is_kl and found.escape is None:
+        own = replace(question, kind="entropy", q=p)
+        entropy = _with_entropy(own, p, Bounded(0.0, 0.0), entropy_bounds(p), 1)
+        cost, error = found.mean
+        found = found._replace(mean=Bounded(cost - entropy.value, error + entropy.error))
+    result = sampled_result(question, _blank(question, p), found)
+    return result if found.escape is None else as_infinite(result, p, found)
 
 
 def _with_entropy(

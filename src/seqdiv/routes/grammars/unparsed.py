@@ -1,0 +1,58 @@
+"""An estimate of the cross entropy from a grammar that parses nothing.
+
+It is the mean of −log Q over P's strings, with their length as a control. The usual estimate takes
+in every symbol that P could emit next, which is less noisy, but must parse even the longest string.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.models.grammar.model import Grammar
+from seqdiv.models.machine import STOP, events_of
+from seqdiv.models.protocols import Model
+from seqdiv.routes.estimates.experiment import Known, Observed, shortest
+from seqdiv.routes.estimates.sampling import estimate
+from seqdiv.routes.interval import Estimate, possible
+from seqdiv.routes.question import Question
+from seqdiv.runtime.arrays import EPS
+from seqdiv.runtime.draws import Draws
+
+#: Roughly the nanoseconds of drawing a rule, and of a string's parse beyond which that is slow.
+_PER_RULE, _SLOW = 100.0, 1e6
+
+
+def is_slow_to_parse(p: Grammar) -> bool:
+    return p.step_cost() * (p.mean_length + 1) > _SLOW
+
+
+def mean_cost(question: Question, p: Grammar) -> Estimate:
+    q, steps = question.q, p.mean_length + 1
+    known = Known(
+        steps=steps,
+        work=_PER_RULE * float(p.uses.value.sum()) + steps * q.step_cost(),
+        most=p.most_samples,
+        worst_visit=-math.log(EPS),  # assumed, as for any model whose rarest event is not known
+        worst_string=steps * math.log(len(p.symbols) + 2),
+        is_bounded=True,  # since the control may explain all that is seen
+        means=np.array([steps]),
+        groups=1,
+        error=p.exact_length.error / steps,
+    )
+    return estimate(question, _Costs(p, q, known), possible)
+
+
+class _Costs(NamedTuple):
+    p: Grammar
+    q: Model
+    known: Known
+
+    def observe(self, draws: Draws) -> Observed:
+        strings = self.p.draw(draws.strings, draws.rng(), None)
+        cost = -self.q.log_probs(strings.renamed(events_of(self.p.symbols, self.q.symbols)))
+        is_lacked, ones = np.isinf(cost), np.ones(len(cost))
+        lacked = (strings.part(i, i + 1).events.tolist() for i in np.flatnonzero(is_lacked))
+        value, steps = np.where(is_lacked, 0.0, cost), strings.lengths + ones
+        escape = shortest((*events, STOP) for events in lacked)
+        return Observed(value, ones, steps, steps[:, None], 0 * ones, is_lacked * ones, escape)

@@ -39,7 +39,7 @@ MAY_ASK_THE_KIND = {
     "routes/estimates/rates.py": {"_starts"},
     "routes/expected.py": {"counts_through", "ngrams_of", "_paired", "_of_grammar"},
     "routes/grammars/cost.py": {"followed"},
-    "routes/grammars/route.py": {"from_grammar", "cross_entropy"},
+    "routes/grammars/route.py": {"from_grammar", "cross_entropy", "without_parsing"},
     "routes/infinite.py": {"by_support", "missing"},
     "routes/ngrams.py": {"from_ngrams"},
     "routes/ranking.py": {"_exact_cost"},

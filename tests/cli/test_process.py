@@ -1,6 +1,7 @@
 """The command as a process: its streams, signals and limits."""
 
 import gzip
+import math
 import os
 import signal
 import subprocess
@@ -91,6 +92,13 @@ def ideographs(count):
     return "".join(f"{chr(0x4E00 + i)}\t{chr(0x6000 + i)}\n" for i in range(count)).encode()
 
 
+def epsilon_chain(states=3000):
+    """As OpenFst text, since the same rules in grammar text would simply stay a grammar."""
+    half = repr(math.log(2))
+    arcs = (f"{i} {i + 1} <eps> {half}\n{i} {states} a{i} {half}\n" for i in range(states))
+    return f"{''.join(arcs)}{states}\n".encode()
+
+
 PAST_LIMITS = {
     "pairs of states": lambda folder: two_random(folder, 30_000, 2),
     "arcs between pairs": lambda folder: two_random(folder, 2_000, 40),
@@ -98,11 +106,7 @@ PAST_LIMITS = {
     "arcs from expanding": one_file(
         lambda: grammar([*(f"X{i} -> X{i + 1} X{i + 1} [1]" for i in range(60)), "X60 -> 'a' [1]"])
     ),
-    "in place of epsilon": one_file(
-        lambda: grammar(
-            [*(f"X{i} -> X{i + 1} [0.5] | 'a{i}' [0.5]" for i in range(3000)), "X3000 -> [1]"]
-        )
-    ),
+    "in place of epsilon": one_file(epsilon_chain),
     "characters in a line": one_file(lambda: gzip.compress(b"a" * 10**7) * 1000),
     "characters in this file": one_file(lambda: gzip.compress(b"S -> 'a' [1]\n" * 10**6) * 1000),
     "n-grams in the header": one_file(lambda: b"\\data\\\nngram 1=9000000000\n"),

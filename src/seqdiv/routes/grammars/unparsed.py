@@ -52,7 +52,8 @@ class _Costs(NamedTuple):
         strings = self.p.draw(draws.strings, draws.rng(), None)
         cost = -self.q.log_probs(strings.renamed(events_of(self.p.symbols, self.q.symbols)))
         is_lacked, ones = np.isinf(cost), np.ones(len(cost))
-        lacked = (strings.part(i, i + 1).events.tolist() for i in np.flatnonzero(is_lacked))
+        rows = np.flatnonzero(is_lacked).tolist()
+        lacked = (strings.part(i, i + 1).events.tolist() for i in rows)
         value, steps = np.where(is_lacked, 0.0, cost), strings.lengths + ones
         escape = shortest((*events, STOP) for events in lacked)
         return Observed(value, ones, steps, steps[:, None], 0 * ones, is_lacked * ones, escape)

@@ -5,7 +5,7 @@ import pytest
 
 import seqdiv
 from seqdiv import SeqdivError, limits
-from seqdiv.solver import backoff
+from seqdiv.solver import backoff, waves
 from tests.oracles import precise
 from tests.oracles.automata import random_automaton
 from tests.oracles.ngrams import arpa_text, expanded, random_model
@@ -87,7 +87,7 @@ def test_the_general_solver_takes_over_from_a_stalled_bracket(both, monkeypatch)
 def test_sweeps_in_spans_change_no_digit(both, monkeypatch):
     p, q = (both(np.random.default_rng(seed), 4)[0] for seed in (1, 2))
     whole = seqdiv.kl(p, q).value
-    monkeypatch.setattr(backoff, "_ARCS_PER_SPAN", 7)
+    monkeypatch.setattr(waves, "_ARCS_PER_SPAN", 7)
     assert seqdiv.kl(p, q, workers=3).value == whole
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 import seqdiv
+from seqdiv.cli import memory
 
 if TYPE_CHECKING:
     from seqdiv.formats.registry import Loaded
@@ -36,8 +37,10 @@ def load_all(context: typer.Context, paths: Sequence[str]) -> list["Loaded"]:
         return read_model(path, format, encoding, options)
 
     distinct = list(dict.fromkeys(paths))
-    found = list(map_chunks(read, options, distinct, given.get("threads")))
+    # A reader may itself use all the threads that were asked for.
+    found = list(map_chunks(read, options, distinct, 1 if given.get("threads") else None))
     check_used(found, format, options)
+    memory.give_back()
     return [found[distinct.index(path)].model for path in paths]
 
 

@@ -1,6 +1,7 @@
 """What stands round every command, so that none can leave it out."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import typer
@@ -16,14 +17,23 @@ OUTPUTS = "output", "each", "plot"
 
 
 class Guarded(TyperCommand):
-    """A command that destroys none of its inputs, and ends quietly if its reader goes away."""
+    """It destroys no input, keeps to --threads, and ends quietly if its reader goes away."""
 
     def invoke(self, ctx: Any) -> Any:
         check_files(ctx.params, in_place=self.name == "convert")
         try:
-            return super().invoke(ctx)
+            with _limited(ctx.params.get("threads")):
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise typer.Exit(CLOSED_PIPE) from None
+
+
+def _limited(threads: int | None) -> AbstractContextManager[None]:
+    if threads is None:
+        return nullcontext()
+    from seqdiv.runtime.parallel import limited
+
+    return limited(threads)
 
 
 def check_files(parameters: dict[str, Any], in_place: bool = False) -> None:

@@ -1,9 +1,6 @@
 """The `seqdiv` command: its table of commands, and how it ends."""
 
-import ctypes
-import gc
 import os
-import platform
 import shutil
 import sys
 import threading
@@ -14,14 +11,12 @@ from typing import Annotated
 import typer
 
 import seqdiv
-from seqdiv.cli import building, corpora, examples, guard, measures, models, pair, terminal
+from seqdiv.cli import building, corpora, examples, guard, measures, memory, models, pair, terminal
 from seqdiv.errors import SeqdivError
 
 _INTERRUPTED = 130
 #: On Windows, Ctrl-C does not end a wait for a thread. It is seen only between two waits.
 _WAKE_SECONDS = 0.1
-#: M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
-_MALLOC = {-8: 1, -3: 4 << 20, -1: 32 << 20}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -72,15 +67,6 @@ def run(arguments: list[str] | None = None) -> int:
     return 1
 
 
-def _tune_memory() -> None:
-    gc.set_threshold(100_000)  # collecting while Numba is imported costs a fifth of the start-up
-    if platform.libc_ver()[0] == "glibc":
-        # By default it keeps freed arrays of up to 32 MB in a heap for each thread, which adds a
-        # third to the peak of a large job.
-        for option, value in _MALLOC.items():
-            ctypes.CDLL(None).mallopt(option, value)
-
-
 def _run_and_flush() -> int:
     status = 0
     try:
@@ -116,7 +102,7 @@ def _remove_unfinished() -> None:
 def main() -> None:
     """Run the command on a thread of its own, so that Ctrl-C acts even during compiled code."""
     terminal.prepare_streams()
-    _tune_memory()
+    memory.tune()
     terminal.install()
     status = 1
 

@@ -29,13 +29,22 @@ _IRSTLM = re.compile(r"^[ \t]*(iARPA|qARPA)[ \t\d]*$", re.MULTILINE)
 _PREAMBLE, _DATA, _AFTER_END = -2, 0, -1
 _DATA_LINE = "\\data\\"
 _LARGEST_LOG = 100
+#: Room is reserved for at most this many times the entries that have been read.
+_TRUST = 32
 
 
 class _Entries(NamedTuple):
     words: Ints  # a row for each n-gram
     prob: Floats
-    weight: Floats
+    weight: Floats  # none at the top order
     lines: Ints
+
+    def with_room(self, rows: int, used: int, is_top: bool) -> "_Entries":
+        columns = [np.empty((rows, *column.shape[1:]), column.dtype) for column in self]
+        for column, old in zip(columns, self, strict=True):
+            column[: min(used, len(old))] = old[:used]
+        roomy = _Entries(*columns)
+        return roomy._replace(weight=self.weight) if is_top else roomy
 
 
 @dataclass
@@ -140,10 +149,7 @@ def _entries(source: Source) -> tuple[list[_Entries], _Vocabulary, list[str]]:
             break
         elif section == len(levels) + 1 <= len(declared):
             lexicon = lexicon or (Lexicon(list(vocabulary.ids)) if levels else None)
-            with progress.task(f"Reading {section}-grams", declared[section - 1]) as advance:
-                levels.append(
-                    _level(section, section == len(declared), blocks, lexicon, vocabulary, advance)
-                )
+            levels.append(_level(section, declared, blocks, lexicon, vocabulary))
         elif section != _PREAMBLE:
             expected = f"\\{len(levels) + 1}-grams:" if len(levels) < len(declared) else "\\end\\"
             raise SeqdivError(
@@ -197,21 +203,32 @@ def _counts(blocks: Iterator[Block], heading: int) -> list[int]:
 
 def _level(
     order: int,
-    is_top: bool,
+    declared: list[int],
     blocks: Iterator[Block],
     lexicon: Lexicon | None,
     vocabulary: _Vocabulary,
-    advance: progress.Advance,
 ) -> _Entries:
-    parts = [_parse((order, is_top, lexicon), Block(1, ""))[0]]
-    for entries, new_words in map_chunks(_parse, (order, is_top, lexicon), blocks):
-        if new_words:
-            entries.words[entries.words < 0] = vocabulary.add(new_words, order)
-        parts.append(entries)
-        advance(len(entries.prob))
+    is_top = order == len(declared)
+    level, count = _parse((order, is_top, lexicon), Block(1, ""))[0], 0
+    with progress.task(f"Reading {order}-grams", declared[order - 1]) as advance:
+        for entries, new_words in map_chunks(_parse, (order, is_top, lexicon), blocks):
+            if new_words:
+                entries.words[entries.words < 0] = vocabulary.add(new_words, order)
+            needed = count + len(entries.prob)
+            if needed > len(level.prob):
+                level = level.with_room(_room(needed, declared[order - 1]), count, is_top)
+            for column, values in zip(level, entries, strict=True):
+                column[count:needed] = values
+            count = needed
+            advance(len(entries.prob))
     if order == 1:
         vocabulary.settle_unknown()
-    return _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+    return _Entries(*(column[:count] for column in level))
+
+
+def _room(needed: int, declared: int) -> int:
+    """The count in the header, if that is enough and the entries so far make it believable."""
+    return min(declared, _TRUST * needed) if needed <= declared else 2 * needed
 
 
 def _parse(shared: tuple[int, bool, Lexicon | None], block: Block) -> tuple[_Entries, list[str]]:
@@ -272,9 +289,7 @@ def _model(levels: list[_Entries], words: list[str], repairs: list[str], name: s
     prob, weight = np.full(trie.size, np.nan), np.ones(trie.contexts)
     weight[0] = 0.0  # the empty context has nothing to back off to
     for level, placed in zip(levels, nodes, strict=True):
-        prob[placed] = level.prob
-        if len(placed) and placed[0] < trie.contexts:
-            weight[placed] = level.weight
+        prob[placed], weight[placed[: len(level.weight)]] = level.prob, level.weight
         if np.count_nonzero(~np.isnan(prob[trie.level(level.words.shape[1])])) < len(placed):
             again = np.delete(np.arange(len(placed)), np.unique(placed, return_index=True)[1])[0]
             ngram = excerpt(" ".join(words[word] for word in level.words[again]))

@@ -41,6 +41,11 @@ def measured(question: Question, pairs: "BackoffPairs") -> Measure:
     return measure_of(pairs.listed(), question.explain)
 
 
+def length_of(steps: Bounded) -> Bounded:
+    """The last step of a string is its stop."""
+    return Bounded(max(steps.value - 1, 0.0), steps.error)
+
+
 @dataclass
 class BackoffPairs:
     """Each state of `chain` stands for a pair of states. See `engine.Pairs`."""
@@ -79,15 +84,14 @@ class BackoffPairs:
     def mean_length(self) -> Bounded:
         if self.is_infinite:
             return self.p_alone.mean_length()
-        steps = self._totals.steps
-        return Bounded(max(steps.value - 1, 0.0), steps.error)
+        return length_of(self._totals.steps)
 
     def states(self) -> tuple[Ints, Ints]:
         every = np.arange(len(self.local), dtype=np.int32)
         return self.stands_for or (every, every)
 
     def prefixes(self) -> Prefixes:
-        return self.chain.reach.prefixes
+        return self.chain.prefixes
 
     def witness(self) -> list[int]:
         return self.prefixes().events_to(self.chain.reach.witness)

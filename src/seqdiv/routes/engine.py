@@ -21,7 +21,7 @@ import numpy as np
 from seqdiv.models.machine import STOP, UNKNOWN, events_of
 from seqdiv.models.strings import Prefixes
 from seqdiv.results.explanation import Explanation, SymbolShare
-from seqdiv.results.measure import Measure
+from seqdiv.results.measure import Kind, Measure
 from seqdiv.routes.sides import Comparison, Side
 from seqdiv.routes.terms import fill_terms
 from seqdiv.runtime.arrays import Floats, Ints
@@ -68,21 +68,29 @@ class Pairs(Protocol):
         ...
 
 
-def measure_of(pairs: Pairs, explain: bool) -> Measure:
-    """The result in nats."""
-    comparison, total, length = pairs.comparison, pairs.total(), pairs.mean_length()
-    steps = 1.0 if length is None else comparison.length or length.value + 1
-    result = Measure(
-        measure=comparison.kind,
+def finite_measure(
+    kind: Kind, total: Bounded, length: Bounded | None, block: int | None = None
+) -> Measure:
+    """In nats. A rate has no `length`, and `block` is that of the first symbols of a process."""
+    steps = 1.0 if length is None else block or length.value + 1
+    return Measure(
+        measure=kind,
         value=total.value,
         error=total.error,
         per="symbol" if length is None else "string",
         per_symbol=total.value / steps,
         mean_length=None if length is None else length.value,
         mean_length_error=None if length is None else length.error,
-        length=comparison.length,
-        explanation=_explanation(pairs) if explain else None,
+        length=block,
     )
+
+
+def measure_of(pairs: Pairs, explain: bool) -> Measure:
+    """The result in nats."""
+    comparison, total = pairs.comparison, pairs.total()
+    result = finite_measure(comparison.kind, total, pairs.mean_length(), comparison.length)
+    if explain:
+        result = replace(result, explanation=_explanation(pairs))
     if not pairs.is_infinite:
         return result
     return replace(

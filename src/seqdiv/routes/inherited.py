@@ -30,8 +30,10 @@ from seqdiv.models.machine import Machine
 from seqdiv.results.measure import Kind
 from seqdiv.routes.terms import kl_term
 from seqdiv.runtime.arrays import Floats, Ints, Singles
-from seqdiv.runtime.jit import inlined, kernel
+from seqdiv.runtime.jit import inlined, kernel, prefetch
 from seqdiv.runtime.summation import added
+from seqdiv.solver.graph import ahead
+from seqdiv.solver.waves import Span, Waves
 
 _CROSS_ENTROPY, _KL, _MISSING = range(3)
 
@@ -42,32 +44,40 @@ class _Rests(NamedTuple):
     q: float
 
 
+class _Terms(NamedTuple):
+    of_arcs: Floats  # as far as the last state that any backs off to
+    local: Floats
+    slack: Floats
+
+
 def local_terms(normalized: Normalized, kind: Kind | None) -> tuple[Floats, Floats]:
     """Each state's local term or, without a `kind`, its missing mass; and the slack of each."""
     backoff = normalized.backoff
     p, q = backoff.machines[0], backoff.machines[-1]
     mode = {None: _MISSING, "kl": _KL}.get(kind, _CROSS_ENTROPY)
-    local, slack = np.zeros(p.size), np.zeros(p.size)
-    _local(p, q, backoff.shadow, normalized.rounding, mode, np.empty(len(p.prob)), local, slack)
-    return local, slack
+    terms = _Terms(np.empty(p.first[p.back.max() + 1]), np.zeros(p.size), np.zeros(p.size))
+    Waves(p.first, p.back).run(_local, (p, q, backoff.shadow, normalized.rounding, mode, terms))
+    return terms.local, terms.slack
 
 
 @kernel
-def _local(
-    p: Machine,
-    q: Machine,
-    shadow: Ints,
-    rounding: Singles,
-    mode: int,
-    term: Floats,
-    local: Floats,
-    slack: Floats,
-) -> None:
-    for s in range(len(local)):
+def _local(shared: tuple[Machine, Machine, Ints, Singles, int, _Terms], span: Span) -> None:
+    p, q, shadow, rounding, mode, (term, local, slack) = shared
+    for s in range(span[0], span[1]):
+        soon = ahead(p.back, s)
+        prefetch(local, soon)
+        prefetch(slack, soon)
+        prefetch(rounding, soon)
         listed = lost = 0.0
         for arc in range(p.first[s], p.first[s + 1]):
-            term[arc] = _term(mode, p.prob[arc], q.prob[arc])
-            listed, lost = added(listed, lost, term[arc])
+            soon = ahead(shadow, arc)
+            prefetch(term, soon)
+            prefetch(p.prob, soon)
+            prefetch(q.prob, soon)
+            own = _term(mode, p.prob[arc], q.prob[arc])
+            listed, lost = added(listed, lost, own)
+            if arc < len(term):
+                term[arc] = own
         local[s] = listed + lost
         a, c, b = p.alpha[s], q.alpha[s], p.back[s]
         if a > 0 or c > 0:

@@ -2,22 +2,26 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv.errors import LimitError
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.backoff.chain import Chain
+from seqdiv.models.backoff.links import graph_of
 from seqdiv.models.backoff.machines import Normalized, normalized
 from seqdiv.models.ngram.joining import context_name, joined
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.results.measure import Measure
-from seqdiv.routes.backoff import BackoffPairs, measured
+from seqdiv.routes.backoff import BackoffPairs, length_of, measured
+from seqdiv.routes.engine import finite_measure, measure_of
+from seqdiv.routes.exactness import keeps_promise
+from seqdiv.routes.inherited import local_terms
 from seqdiv.routes.product import product_of
 from seqdiv.routes.question import Declined, Question
 from seqdiv.routes.sides import Comparison, Side, ambiguous, deterministic_form, side_of
 from seqdiv.runtime.arrays import Floats
+from seqdiv.solver import backoff as backoff_solver
 
 
 def from_ngrams(question: Question) -> Measure | Declined:
@@ -38,39 +42,50 @@ def from_ngrams(question: Question) -> Measure | Declined:
     return measured(question, pairs)
 
 
-class _Union(NamedTuple):
-    """Two models over one trie."""
-
-    models: tuple[NGramModel, ...]
-    sides: list[Side]
-    normalized: Normalized
-    corrections: Floats  # how far each context's total was from 1, in the worse model
-
-
 def _against_ngrams(question: Question, p: NGramModel, q: NGramModel) -> Measure:
-    """The pair of states is fixed by the longest history that either model knows."""
+    pairs, correction = _union_pairs(question, p, q)
+    if question.explain or question.estimate or pairs.is_infinite or pairs.chain.is_cheap:
+        return replace(measured(question, pairs), largest_correction=correction)
+    # Only two totals are wanted, and memory is scarce. Each stage frees what the next can spare.
+    pairs.chain.check_has_no_dead_end()
+    both, live = pairs.chain.normalized, pairs.chain.reach.live
+    del pairs
+    terms, p_alone = local_terms(both, question.kind), both.only(0)
+    del both
+    graph = graph_of(p_alone, live)
+    del p_alone
+    total, steps = backoff_solver.totals(graph, *terms, is_large=True, workers=question.workers)
+    del graph, terms
+    result = finite_measure(question.kind, total, length_of(steps))
+    if not keeps_promise(result):
+        result = measure_of(_union_pairs(question, p, q)[0].listed(), explain=False)
+    return replace(result, largest_correction=correction)
+
+
+def _union_pairs(question: Question, p: NGramModel, q: NGramModel) -> tuple[BackoffPairs, float]:
+    """The pairs, and the furthest that a live context's total was from 1 in either model.
+
+    A pair of states is fixed by the longest history that either model knows.
+    """
     if q is p:
-        side, (form, totals) = side_of(p), p.normal_form
-        union = _Union((p,), [side], form, np.abs(totals - 1))
+        (both, total), sides = p.normal_form, [side_of(p)]
+        corrections = np.abs(total - 1)
     else:
-        union = question.once((_union, frozenset((p, q))), lambda: _union(p, q))
-    order = [union.models.index(model) for model in dict.fromkeys((p, q))]
-    ours, theirs = union.sides[order[0]], union.sides[order[-1]]
-    chain = Chain(union.normalized.only(*order), ours.state_name, question.workers)
-    p_alone = chain if q is p else replace(chain, normalized=union.normalized.only(order[0]))
-    pairs = BackoffPairs(Comparison(question.kind, ours, theirs), chain, p_alone)
-    correction = union.corrections.max(where=chain.reach.live, initial=0)
-    return replace(measured(question, pairs), largest_correction=float(correction))
+        both, corrections, sides = _union(p, q)
+    chain = Chain(both, sides[0].state_name, question.workers)
+    p_alone = chain if q is p else replace(chain, normalized=both.only(0))
+    pairs = BackoffPairs(Comparison(question.kind, sides[0], sides[-1]), chain, p_alone)
+    return pairs, float(corrections.max(where=chain.reach.live, initial=0))
 
 
-def _union(p: NGramModel, q: NGramModel) -> _Union:
+def _union(p: NGramModel, q: NGramModel) -> tuple[Normalized, Floats, list[Side]]:
     union = joined([p.written, q.written])
     symbols, trie, (both, totals) = union.symbols, union.trie, normalized(union.backoff)
     name, rounding = partial(context_name, symbols, trie), float(both.rounding.max())
     sides = [Side(symbols, m, name, rounding, trie.levels) for m in both.backoff.machines]
     for total in totals:  # in place, since these are large
         np.abs(np.subtract(total, 1, out=total), out=total)
-    return _Union((p, q), sides, both, np.maximum(totals[0], totals[1], out=totals[0]))
+    return both, np.maximum(totals[0], totals[1], out=totals[0]), sides
 
 
 def product_pairs(question: Question, p: NGramModel, q: Automaton) -> BackoffPairs:

@@ -13,6 +13,7 @@ from seqdiv.routes.infinite import by_support
 from seqdiv.routes.jensen_shannon import jensen_shannon
 from seqdiv.routes.ngrams import from_ngrams
 from seqdiv.routes.question import Declined, Question, Route
+from seqdiv.runtime.parallel import limited
 
 ROUTES: list[Route] = [
     over_alignments,  # two pair HMMs
@@ -31,7 +32,8 @@ def answer(question: Question) -> Measure:
     """The measure in nats: certified if it is exact, and else with the reason that it is not."""
     reasons = ["an estimate was asked for"] if question.estimate else []
     for route in ROUTES:
-        outcome = route(question)
+        with limited(question.workers):
+            outcome = route(question)
         if isinstance(outcome, Declined):
             if outcome.reason:
                 reasons.append(outcome.reason)

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeGuard, TypeVar, cast
 
@@ -26,6 +27,18 @@ Workers: TypeAlias = "SupportsIndex | Client | None"
 _Shared = TypeVar("_Shared")
 _Chunk = TypeVar("_Chunk")
 _Result = TypeVar("_Result")
+
+_limit: ContextVar[int | None] = ContextVar("limit", default=None)
+
+
+@contextmanager
+def limited(workers: Workers) -> Iterator[None]:
+    """Within this, work that is given no workers takes at most these threads, not every core."""
+    token = _limit.set(local_threads(workers) or _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def local_threads(workers: Workers) -> int | None:
@@ -55,6 +68,9 @@ def map_chunks(
     workers: Workers = None,
 ) -> Iterator[_Result]:
     """Yield function(shared, chunk) for each chunk, in order, with a few chunks in flight."""
+    if not _is_client(workers) and _threads(workers) == 1:
+        yield from (function(shared, chunk) for chunk in chunks)
+        return
     with _job(workers, shared) as job:
         flight: deque[Future[_Result]] = deque()
         try:
@@ -70,10 +86,10 @@ def map_chunks(
 
 
 def together(
-    first: Callable[[], _Result], second: Callable[[], _Shared], workers: Workers
+    first: Callable[[], _Result], second: Callable[[], _Shared], workers: Workers = None
 ) -> tuple[_Result, _Shared]:
     """Both results. The second is found on another thread, if there may be one."""
-    if (local_threads(workers) or _cores()) == 1:
+    if _threads(workers) == 1:
         return first(), second()
     with _job(1, None) as job:
         future = job.submit(lambda _: second())
@@ -109,11 +125,15 @@ def _job(workers: Workers, shared: object) -> Iterator[_ThreadJob | ClusterJob]:
         yield remote
         remote.finish()
         return
-    local = _ThreadJob(local_threads(workers) or _cores(), shared)
+    local = _ThreadJob(_threads(workers), shared)
     try:
         yield local
     finally:
         local.pool.shutdown(wait=False)
+
+
+def _threads(workers: Workers) -> int:
+    return local_threads(workers) or _limit.get() or _cores()
 
 
 def _cores() -> int:

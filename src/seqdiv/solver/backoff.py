@@ -11,7 +11,8 @@ however many each node inherits.
     w = z − A·z      the chance of leaving at that step.
 
 With N = I + A + A² + …, what remains of the total is N·u, and N·w = z. So low·w ≤ u ≤ high·w puts
-it in z·[low, high]. The same with z for u brackets the number of steps, S = N·1.
+it in z·[low, high]. The same with z for u brackets the number of steps, S = N·1. The ends come from
+rare nodes, so the value takes the start's own ratio, and its error reaches to the further end.
 
 **Rounding.** A step subtracts, so its error at node s is not relative to its result. It is up to
 δ[s]·max|u|, with δ given by the caller. An error made at a node counts once for each visit to it,
@@ -23,39 +24,48 @@ so the total from the start is off by at most
     slack = the error of `local` itself,
     stray = the most by which u lies outside [low·w, high·w], at a node where w is not positive.
 
+A step never raises max|u| or max|z|, so they need not be measured at every one.
+
 A long loop makes `peak` large however rarely it is entered, and then the error says so. The steps
 obey the same bound, S ≤ Ŝ + S·leak, which gives S ≤ Ŝ / (1 − leak).
 """
 
-from collections.abc import Iterable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, Singles, aligned_zeros
 from seqdiv.runtime.jit import inlined, kernel, prefetch
-from seqdiv.runtime.parallel import Workers, local_threads, map_chunks
+from seqdiv.runtime.parallel import Workers
 from seqdiv.runtime.summation import added
 from seqdiv.solver.bounded import Bounded
 from seqdiv.solver.bracket import SLOWEST_PACE, narrow
 from seqdiv.solver.graph import LOOKAHEAD
+from seqdiv.solver.waves import Span, Waves
+
+
+class _Effort(NamedTuple):
+    target: float  # of the bracket's relative radius
+    pace: float  # the slowest that is borne: the share of the gap that a step leaves
+    stride: int  # the steps from one bracket to the next
+
 
 #: Subtraction leaves a floor of rounding noise, so this bracket aims less high than the other.
-_TARGET = 5e-11
+_SMALL = _Effort(target=5e-11, pace=SLOWEST_PACE, stride=1)
+#: A word that repeats itself 99 times in 100 sets a pace of 0.99. At this pace a bracket takes
+#: about 10,000 steps. Finding its ends costs as much as a step.
+_LARGE = _Effort(target=1e-9, pace=0.998, stride=4)
 #: If rounding at the worst node may cost more than this share of a total, it is weighted by visits.
 _WORTH_WEIGHTING = 1e-9
 #: That takes a second solve, but only to this precision.
 _ROUGH = 0.05
-#: At this pace a bracket takes about 12,000 sweeps. A word that repeats itself 99 times in 100
-#: sets a pace of 0.99.
-_PATIENT_PACE = 0.998
+#: Visits have settled when they move by less than this share of their sum.
+_SETTLED = 5e-12
 _MOST_STEPS = 20_000
 _STEPS_BETWEEN_CHECKS = 8
-_ARCS_PER_SPAN = 400_000
 #: A plain sum of so few arcs rounds little enough. Only the sum of such runs is compensated.
 _PLAIN_RUN = 8
-#: The columns of a sweep.
+#: The columns of a step.
 _U, _Z = range(2)
 
 
@@ -78,15 +88,15 @@ class Totals(NamedTuple):
 
 
 def totals(
-    graph: BackoffGraph, local: Floats, slack: Floats, patient: bool, workers: Workers = None
+    graph: BackoffGraph, local: Floats, slack: Floats, is_large: bool, workers: Workers = None
 ) -> Totals:
     """The totals of `local` ≥ 0, each of which is within `slack` of its true value.
 
-    The errors are infinite where nothing can be guaranteed. Be `patient` if there is no cheap way
-    round a bracket that closes slowly.
+    The errors are infinite where nothing can be guaranteed. A graph `is_large` if there is no cheap
+    way round a bracket that closes slowly.
     """
-    pace = _PATIENT_PACE if patient else SLOWEST_PACE
-    (value, steps), radius, peak, stray = _Bracket(graph, local, workers).closed(_TARGET, pace)
+    effort, waves = _LARGE if is_large else _SMALL, Waves(graph.first, graph.back, workers)
+    (value, steps), radius, peak, stray = _Bracket(graph, waves, local, effort).closed()
     worst = float(graph.rounding.max(where=graph.live, initial=0))
     leak = worst * peak[_Z] + stray[_Z]
     if not leak < 1 / 2:
@@ -95,9 +105,10 @@ def totals(
     per_visit = worst * peak[_U] + slack.max(where=graph.live, initial=0)
     rounding = most_steps * per_visit
     if rounding > _WORTH_WEIGHTING * value:
-        rough = _Bracket(graph, graph.rounding * peak[_U] + slack, workers).closed(_ROUGH, pace)
+        errors = graph.rounding * peak[_U] + slack
+        rough = _Bracket(graph, waves, errors, effort._replace(target=_ROUGH)).closed()
         own_rounding = most_steps * (worst * rough.peak[_U] + rough.stray[_U])
-        rounding = min(rounding, rough.middle[_U] + rough.radius[_U] + own_rounding)
+        rounding = min(rounding, rough.value[_U] + rough.radius[_U] + own_rounding)
     return Totals(
         Bounded(max(value, 0.0), float(radius[_U] + rounding + most_steps * stray[_U])),
         Bounded(steps, float(radius[_Z] + most_steps * leak)),
@@ -105,7 +116,7 @@ def totals(
 
 
 class _Extremes(NamedTuple):
-    """What a sweep found at the live nodes. Each pair is for u and for z."""
+    """What a step shows at the live nodes. Each pair is for u and for z."""
 
     low: tuple[float, float]  # of the ratio to w, where w and z are positive
     high: tuple[float, float]
@@ -117,71 +128,65 @@ class _Extremes(NamedTuple):
 class _Bounds(NamedTuple):
     """Each is a pair: for the total, and for the steps."""
 
-    middle: list[float]
+    value: list[float]
     radius: Floats
     peak: Floats
     stray: Floats
 
 
 class _Bracket:
-    def __init__(self, graph: BackoffGraph, local: Floats, workers: Workers) -> None:
-        self.graph, self.waves, self.workers = graph, _waves(graph), workers
+    def __init__(self, graph: BackoffGraph, waves: Waves, local: Floats, effort: _Effort) -> None:
+        self.graph, self.waves, self.effort = graph, waves, effort
         self.now, self.then = aligned_zeros(len(local), 2), aligned_zeros(len(local), 2)
         self.now[:, _U], self.now[:, _Z] = local, 1.0
-        self.gathered, self.largest_so_far = np.zeros((2, 2))
-        self.sweeps = 0
+        #: The sums of the steps so far: at the start, and of the largest values.
+        self.gathered, self.largest_so_far, self.largest = np.zeros((3, 2))
+        self.steps = 0
         self.bounds = _Bounds([0.0, 1.0], *np.full((3, 2), np.inf))
 
+    def closed(self) -> _Bounds:
+        target, pace, stride = self.effort
+        narrow(self._narrowed, target=target, pace=pace**stride)
+        return self.bounds
+
     @np.errstate(over="ignore", invalid="ignore")  # a bound that is not finite is refused later
-    def sweep(self) -> float:
-        """Take a step, and return the larger relative half-width of the two brackets."""
-        found = [extremes for wave in self.waves for extremes in self._swept(wave)]
+    def _narrowed(self) -> float:
+        """Go on to the next bracket, and return the larger relative radius of the two."""
+        while self.steps % self.effort.stride:
+            self.waves.run(_step, (self.graph, self.now, self.then))
+            self._move_on()
+        self._bound(self.waves.run(_step_and_look, (self.graph, self.now, self.then)))
+        self._move_on()
+        value, radius, _, stray = self.bounds
+        width = radius + max(value[_Z], 1.0) * stray
+        return max(map(_relative, width.tolist(), value))
+
+    def _bound(self, found: list[_Extremes]) -> None:
         low, high = np.min([e.low for e in found], 0), np.max([e.high for e in found], 0)
         if low[_Z] == np.inf:  # no node has a ratio
             low = high = np.zeros(2)
-        largest = np.max([e.largest for e in found], 0)
+        self.largest = np.max([e.largest for e in found], 0)
         ratio = np.maximum(np.abs(low), np.abs(high))
         stray = np.max([e.largest_stray for e in found], 0) + ratio * max(e.stray_w for e in found)
+        share = self.now[self.graph.start]
+        w = share[_Z] - self.then[self.graph.start, _Z]
+        likely = np.clip(share / w, low, high) if w > 0 else (low + high) / 2
+        value = self.gathered + share[_Z] * likely
+        radius = abs(share[_Z]) * np.maximum(high - likely, likely - low)
+        radius += EPS * (self.steps + 2) * np.abs(value)  # `gathered` rounds once a step
+        peak = self.largest_so_far + ratio * self.largest[_Z]
+        self.bounds = _Bounds(value.tolist(), radius, peak, stray)
 
-        share = self.now[self.graph.start].copy()
-        middle = self.gathered + share[_Z] * (low + high) / 2
-        # Adding up the shares at the start rounds once a sweep.
-        radius = abs(share[_Z]) * (high - low) / 2 + EPS * (self.sweeps + 2) * np.abs(middle)
-        peak = self.largest_so_far + ratio * largest[_Z]
-        self.bounds = _Bounds(middle.tolist(), radius, peak, stray)
-
-        self.gathered += share
-        self.largest_so_far += largest
-        self.now, self.then, self.sweeps = self.then, self.now, self.sweeps + 1
-        width = radius + max(middle[_Z], 1.0) * stray
-        return max(map(_relative, width.tolist(), middle.tolist()))
-
-    def closed(self, target: float, pace: float) -> _Bounds:
-        narrow(self.sweep, target=target, pace=pace)
-        return self.bounds
-
-    def _swept(self, wave: list[tuple[int, int]]) -> Iterable[_Extremes]:
-        state = self.graph, self.now, self.then
-        if len(wave) == 1:
-            return [_sweep(state, wave[0])]
-        return map_chunks(_sweep, state, wave, local_threads(self.workers))
+    def _move_on(self) -> None:
+        self.gathered += self.now[self.graph.start]
+        self.largest_so_far += self.largest
+        self.now, self.then, self.steps = self.then, self.now, self.steps + 1
 
 
-def _relative(width: float, middle: float) -> float:
+def _relative(width: float, value: float) -> float:
     if width == 0:
         return 0.0
-    return width / middle if 0 < middle < np.inf else np.inf
-
-
-def _waves(graph: BackoffGraph) -> list[list[tuple[int, int]]]:
-    """Runs of nodes that back off only to earlier runs, each cut into spans for the workers."""
-    latest, waves, lo = np.maximum.accumulate(graph.back), [], 0
-    while lo < len(latest):
-        hi = int(np.searchsorted(latest, lo))  # the first node that backs off to lo or later
-        arcs = np.arange(int(graph.first[lo]), int(graph.first[hi]), _ARCS_PER_SPAN)[1:]
-        waves.append(list(pairwise([lo, *np.searchsorted(graph.first, arcs).tolist(), hi])))
-        lo = hi
-    return waves
+    return width / value if 0 < value < np.inf else np.inf
 
 
 def visits(graph: BackoffGraph) -> Floats | None:
@@ -206,42 +211,64 @@ def visits(graph: BackoffGraph) -> Floats | None:
         if step % _STEPS_BETWEEN_CHECKS == 0 and leaving > 0:
             previous, estimate = estimate, settled + here * float(inside / leaving)
             estimate[estimate < 0] = 0.0
-            if np.abs(estimate - previous).sum() <= _TARGET / 10 * estimate.sum():
+            if np.abs(estimate - previous).sum() <= _SETTLED * estimate.sum():
                 return estimate
     return None
 
 
+def _step_and_look(state: tuple[BackoffGraph, Floats, Floats], span: Span) -> _Extremes:
+    _step(state, span)
+    return _extremes(state, span)
+
+
 @inlined
-def _stepped(graph: BackoffGraph, now: Floats, then: Floats, s: int) -> tuple[float, float]:
-    """(A·u)[s] and (A·z)[s]. Unsigned indices spare Numba its test for negative ones."""
+def _run_sum(graph: BackoffGraph, now: Floats, lo: np.uint64, hi: np.uint64) -> tuple[float, float]:
+    """Σ weight·u[target] over a run of arcs, and the same for z."""
     u = z = 0.0
-    if graph.alpha[s] > 0:
-        b = np.uint64(graph.back[s])
-        u, z = graph.alpha[s] * then[b, _U], graph.alpha[s] * then[b, _Z]
-    lo, hi = np.uint64(graph.first[s]), np.uint64(graph.first[s + np.uint64(1)])
-    u_sum = u_lost = z_sum = z_lost = 0.0
     for a in range(lo, hi):
         prefetch(now, 2 * graph.target[a + np.uint64(LOOKAHEAD)])
         t, weight = graph.target[a], graph.weight[a]
         u, z = u + weight * now[t, _U], z + weight * now[t, _Z]
-        if a % np.uint64(_PLAIN_RUN) == 0:
-            u_sum, u_lost = added(u_sum, u_lost, u)
-            z_sum, z_lost = added(z_sum, z_lost, z)
-            u = z = 0.0
-    return u_sum + (u + u_lost), z_sum + (z + z_lost)
+    return u, z
+
+
+@inlined
+def _row_sum(graph: BackoffGraph, now: Floats, lo: np.uint64, hi: np.uint64) -> tuple[float, float]:
+    """The same over any number of arcs."""
+    run = np.uint64(_PLAIN_RUN)
+    if hi - lo <= run:
+        return _run_sum(graph, now, lo, hi)
+    u = z = u_lost = z_lost = 0.0
+    for a in range(lo, hi, run):
+        more_u, more_z = _run_sum(graph, now, np.uint64(a), min(np.uint64(a) + run, hi))
+        u, u_lost = added(u, u_lost, more_u)
+        z, z_lost = added(z, z_lost, more_z)
+    return u + u_lost, z + z_lost
 
 
 @kernel
-def _sweep(state: tuple[BackoffGraph, Floats, Floats], span: tuple[int, int]) -> _Extremes:
-    """Step the nodes of a span from `now` into `then`."""
+def _step(state: tuple[BackoffGraph, Floats, Floats], span: Span) -> None:
+    """Set `then` to A·`now`. Unsigned indices spare Numba its test for negative ones."""
+    graph, now, then = state
+    last = np.uint64(span[1] - 1)
+    for s in range(np.uint64(span[0]), np.uint64(span[1])):
+        prefetch(then, 2 * graph.back[min(s + np.uint64(LOOKAHEAD), last)])
+        u, z = _row_sum(
+            graph, now, np.uint64(graph.first[s]), np.uint64(graph.first[s + np.uint64(1)])
+        )
+        if graph.alpha[s] > 0:
+            b = np.uint64(graph.back[s])
+            u, z = u + graph.alpha[s] * then[b, _U], z + graph.alpha[s] * then[b, _Z]
+        then[s, _U], then[s, _Z] = u, z
+
+
+@kernel
+def _extremes(state: tuple[BackoffGraph, Floats, Floats], span: Span) -> _Extremes:
     graph, now, then = state
     low_u = low_z = np.inf
     high_u = high_z = -np.inf
     largest_u = largest_z = stray_u = stray_z = stray_w = 0.0
-    last = np.uint64(span[1] - 1)
     for s in range(np.uint64(span[0]), np.uint64(span[1])):
-        prefetch(then, 2 * graph.back[min(s + np.uint64(LOOKAHEAD), last)])
-        then[s, _U], then[s, _Z] = _stepped(graph, now, then, s)
         if not graph.live[s]:
             continue
         u, z = now[s, _U], now[s, _Z]

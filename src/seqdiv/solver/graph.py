@@ -124,6 +124,12 @@ def flushed(value: float) -> float:
     return value if value > NEGLIGIBLE else 0.0
 
 
+@inlined
+def ahead(indices: Ints, i: int) -> int:
+    """The index that a pass over `indices` will soon come to, so that it can be prefetched."""
+    return indices[min(i + LOOKAHEAD, len(indices) - 1)]  # type: ignore[no-any-return]
+
+
 @kernel
 def _breadth_first(
     arcs: Arcs, count: int, order: Ints, depth: Ints, parent: Ints, arc: Ints

@@ -13,17 +13,18 @@ import numpy as np
 
 from seqdiv import solver
 from seqdiv.errors import LimitError, SeqdivError, excerpt
+from seqdiv.models.backoff.links import graph_of
 from seqdiv.models.backoff.machines import Normalized, spelled_out
-from seqdiv.models.backoff.reach import Reach, reach
+from seqdiv.models.backoff.reach import Reach, reach, shortest_prefixes
 from seqdiv.models.machine import STOP, Machine
-from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, entries, offsets, row_of, sum_by
+from seqdiv.models.strings import Prefixes
+from seqdiv.runtime.arrays import EPS, Floats, Ints, entries, offsets, row_of, sum_by
 from seqdiv.runtime.jit import inlined, kernel
 from seqdiv.runtime.parallel import Workers, together
 from seqdiv.runtime.summation import added
 from seqdiv.solver import backoff as backoff_solver
 from seqdiv.solver.backoff import BackoffGraph, Totals
 from seqdiv.solver.bounded import Bounded
-from seqdiv.solver.graph import LOOKAHEAD
 
 #: A figure with a greater relative error is found again by listing: if that is cheap, and if not.
 _SHARP, _TOLERABLE = 1e-9, 1e-7
@@ -72,23 +73,13 @@ class Chain:
         return reach(self.normalized.backoff)
 
     @cached_property
+    def prefixes(self) -> Prefixes:
+        return shortest_prefixes(self.normalized.backoff)
+
+    @cached_property
     def graph(self) -> BackoffGraph:
-        backoff, live = self.normalized.backoff, self.reach.live
-        p, q = backoff.machines[0], backoff.machines[-1]
         self.check_has_no_dead_end()
-        room = 2 * len(p.event) + LOOKAHEAD  # each arc may come with one that takes another back
-        graph = BackoffGraph(
-            first=np.zeros(p.size + 1, np.uint32),
-            target=np.zeros(room, np.uint32),
-            weight=np.empty(room),
-            back=p.back,
-            alpha=np.where(q.alpha > 0, p.alpha, 0.0),
-            live=live,
-            start=int(p.start[0]),
-            rounding=self.normalized.rounding,
-        )
-        _link(p, q, backoff.shadow, graph)
-        return graph
+        return graph_of(self.normalized, self.reach.live)
 
     @cached_property
     def listed(self) -> Listed:
@@ -212,27 +203,3 @@ def _counts(p: Machine, shadow: Ints, flow: Floats, counts: Floats) -> None:
             flow[p.back[s]] += p.alpha[s] * flow[s]
         for arc in range(p.first[s], p.first[s + 1]):
             counts[p.event[arc]] += _surplus(p, shadow, s, arc) * flow[s]
-
-
-@inlined
-def _is_followed(p: Machine, q: Machine, live: Bools, arc: int) -> bool:
-    """An arc to a state that is not live is overridden by every live state that inherits it."""
-    return bool(p.prob[arc] > 0 and q.prob[arc] > 0 and p.target[arc] >= 0 and live[p.target[arc]])
-
-
-@kernel
-def _link(p: Machine, q: Machine, shadow: Ints, graph: BackoffGraph) -> None:
-    """Give each state its own arcs, and a negative one for each inherited arc that it overrides."""
-    count = 0
-    for s in range(len(graph.alpha)):
-        for arc in range(p.first[s], p.first[s + 1]):
-            has_own, overridden = _is_followed(p, q, graph.live, arc), shadow[arc]
-            if has_own:
-                graph.target[count], graph.weight[count] = p.target[arc], p.prob[arc]
-                count += 1
-            if graph.alpha[s] > 0 and _is_followed(p, q, graph.live, overridden):
-                if not (has_own and p.target[overridden] == p.target[arc]):  # else one arc serves
-                    graph.target[count], graph.weight[count] = p.target[overridden], 0.0
-                    count += 1
-                graph.weight[count - 1] -= graph.alpha[s] * p.prob[overridden]
-        graph.first[s + 1] = count

@@ -26,8 +26,10 @@ from seqdiv import limits
 from seqdiv.errors import SeqdivError
 from seqdiv.models.machine import Machine, find
 from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, Singles, entries, offsets
-from seqdiv.runtime.jit import kernel
+from seqdiv.runtime.jit import kernel, prefetch
 from seqdiv.runtime.summation import added
+from seqdiv.solver.graph import ahead
+from seqdiv.solver.waves import Span, Waves
 
 #: A state is spelled out if its noise would be more than this.
 MOST_NOISE = 1e4
@@ -61,21 +63,23 @@ class Normalized(NamedTuple):
 def normalized(raw: Backoff) -> tuple[Normalized, list[Floats]]:
     """Divide each state by its own total, and give each machine's totals.
 
-    This uses up `raw`: its probabilities are divided in place.
+    This uses up `raw`: its probabilities and back-off weights are divided in place.
     """
     while True:
-        sums = [_sums_of(machine, raw.shadow) for machine in raw.machines]
-        noise = np.maximum(sums[0].noise, sums[-1].noise)
+        back = raw.machines[0].back
+        waves = Waves(raw.machines[0].first, back)
+        sums = [_sums_of(machine, raw.shadow, waves) for machine in raw.machines]
+        noise = np.maximum(sums[0].noise, sums[-1].noise, out=sums[0].noise)
         noisy = ~(noise <= MOST_NOISE)  # NaN is noisy too
         if not noisy.any():
             break
         # Noise is handed down, so a state that backs off to a noisy one gets another chance.
-        back = raw.machines[0].back
         raw = spelled_out(raw, noisy & ~(noisy[back] & (back >= 0)))
     if not all(np.isfinite(s.total).all() for s in sums):
         raise SeqdivError("the probabilities of a context overflow; check its back-off weights")
-    machines = tuple(map(_divided, raw.machines, sums))
-    rounding = (raw.reading + _ERROR_PER_NOISE * noise).astype(np.float32, copy=False)
+    machines = tuple(_divided(m, s, waves) for m, s in zip(raw.machines, sums, strict=True))
+    rounding = np.multiply(noise, _ERROR_PER_NOISE, out=noise)
+    rounding += raw.reading
     return Normalized(replace(raw, machines=machines), rounding), [s.total for s in sums]
 
 
@@ -116,56 +120,62 @@ class _Sums(NamedTuple):
     """For each state of one machine."""
 
     total: Floats
-    alpha: Floats  # 0 where nothing is inherited
+    inherits: Bools  # whether there is anything to inherit
     noise: Singles
 
 
-def _sums_of(machine: Machine, shadow: Ints) -> _Sums:
+def _sums_of(machine: Machine, shadow: Ints, waves: Waves) -> _Sums:
     size = machine.size
-    sums = _Sums(np.zeros(size), np.zeros(size), np.zeros(size, np.float32))
-    _sum(machine, shadow, np.zeros(size, np.int32), sums)
+    sums = _Sums(np.zeros(size), np.zeros(size, bool), np.zeros(size, np.float32))
+    waves.run(_sum, (machine, shadow, np.zeros(size, np.int32), sums))
     return sums
 
 
-def _divided(machine: Machine, sums: _Sums) -> Machine:
-    prob = machine.prob
-    prob.flags.writeable = True
-    _divide(machine.first, machine.back, sums.total, prob, sums.alpha)
-    return machine.replace(prob=prob, alpha=sums.alpha)
+def _divided(machine: Machine, sums: _Sums, waves: Waves) -> Machine:
+    prob, alpha = machine.prob, machine.alpha
+    prob.flags.writeable = alpha.flags.writeable = True
+    waves.run(_divide, (machine.first, machine.back, sums, prob, alpha))
+    return machine.replace(prob=prob, alpha=alpha)
 
 
 @kernel
-def _sum(m: Machine, shadow: Ints, possible: Ints, sums: _Sums) -> None:
+def _sum(shared: tuple[Machine, Ints, Ints, _Sums], span: Span) -> None:
     """Fill `sums`. `possible` counts the events of each state that have a positive weight."""
-    total, alpha, noise = sums
-    for s in range(len(total)):
+    m, shadow, possible, (total, inherits, noise) = shared
+    for s in range(span[0], span[1]):
+        soon = ahead(m.back, s)
+        prefetch(possible, soon)
+        prefetch(total, soon)
+        prefetch(noise, soon)
         b, backs_off = m.back[s], m.alpha[s] > 0
         listed = listed_lost = overridden = overridden_lost = 0.0
-        inherited_events = possible[b] if backs_off else 0
+        own_events, inherited_events = 0, possible[b] if backs_off else 0
         for arc in range(m.first[s], m.first[s + 1]):
+            prefetch(m.prob, ahead(shadow, arc))
             listed, listed_lost = added(listed, listed_lost, m.prob[arc])
             if m.prob[arc] > 0:
-                possible[s] += 1
+                own_events += 1
             if backs_off and m.prob[shadow[arc]] > 0:
                 below = m.prob[shadow[arc]]
                 overridden, overridden_lost = added(overridden, overridden_lost, below)
                 inherited_events -= 1
-        total[s], noise[s] = listed + listed_lost, 1.0
+        total[s], noise[s], possible[s] = listed + listed_lost, 1.0, own_events
         if inherited_events > 0:
             possible[s] += inherited_events
-            alpha[s] = m.alpha[s]
-            total[s] += alpha[s] * max(total[b] - (overridden + overridden_lost), 0.0)
-            noise[s] += noise[b] * alpha[s] * total[b] / total[s]
+            inherits[s] = True
+            total[s] += m.alpha[s] * max(total[b] - (overridden + overridden_lost), 0.0)
+            noise[s] += noise[b] * m.alpha[s] * total[b] / total[s]
 
 
 @kernel
-def _divide(first: Ints, back: Ints, total: Floats, prob: Floats, alpha: Floats) -> None:
-    for s in range(len(total)):
+def _divide(shared: tuple[Ints, Ints, _Sums, Floats, Floats], span: Span) -> None:
+    first, back, (total, inherits, _), prob, alpha = shared
+    for s in range(span[0], span[1]):
+        prefetch(total, ahead(back, s))
         if total[s] > 0:
             for arc in range(first[s], first[s + 1]):
                 prob[arc] /= total[s]
-        if alpha[s] > 0:
-            alpha[s] *= total[back[s]] / total[s]
+        alpha[s] = alpha[s] * (total[back[s]] / total[s]) if inherits[s] else 0.0
 
 
 @kernel

@@ -26,7 +26,8 @@ from seqdiv.models.backoff.machines import Backoff
 from seqdiv.models.machine import STOP, Machine
 from seqdiv.models.strings import Prefixes
 from seqdiv.runtime.arrays import Bools, Ints
-from seqdiv.runtime.jit import inlined, kernel
+from seqdiv.runtime.jit import inlined, kernel, prefetch
+from seqdiv.solver.graph import LOOKAHEAD
 
 _SHARED, _LOST = 0, 1
 _NONE = -1
@@ -34,7 +35,6 @@ _NONE = -1
 
 class Reach(NamedTuple):
     live: Bools  # the states of the shared layer
-    prefixes: Prefixes  # a shortest one for each node
     witness: int  # the node at which the witness stops, if there is one
     is_infinite: bool  # whether P reaches an event that Q lacks
 
@@ -52,23 +52,36 @@ class _Search(NamedTuple):
 
 
 def reach(backoff: Backoff) -> Reach:
+    return _searched(backoff, Prefixes(*np.empty((2, 0), np.int32)))
+
+
+def shortest_prefixes(backoff: Backoff) -> Prefixes:
+    """One for each node. They are seldom wanted, and so take a search of their own."""
+    prefixes = Prefixes(*np.zeros((2, 2 * backoff.machines[0].size), np.int32))
+    _searched(backoff, prefixes)
+    return prefixes
+
+
+def _searched(backoff: Backoff, prefixes: Prefixes) -> Reach:
     p, q = backoff.machines[0], backoff.machines[-1]
     # The lost layer's half of each array is never touched, or paged in, unless it is needed.
-    parent, event, queue, waiting_count = (np.zeros(2 * p.size, np.int32) for _ in range(4))
+    queue, waiting_count = (np.zeros(2 * p.size, np.int32) for _ in range(2))
     seen, looked_at, opened = (np.zeros(2 * p.size, bool) for _ in range(3))
     waiting, marked = np.zeros(2 * len(p.event), np.int32), np.zeros(backoff.events, np.int32)
-    prefixes = Prefixes(parent, event)
     search = _Search(seen, queue, looked_at, waiting, waiting_count, opened, marked)
     witness, is_infinite = _search(p, q, prefixes, search)
-    return Reach(seen[: p.size], prefixes, witness, is_infinite)
+    return Reach(seen[: p.size], witness, is_infinite)
 
 
 @kernel
 def _search(p: Machine, q: Machine, prefixes: Prefixes, search: _Search) -> tuple[int, bool]:
     size, start = len(p.back), p.start[0]
-    search.queue[0], search.seen[start], prefixes.parent[start] = start, True, start
+    search.queue[0], search.seen[start] = start, True
+    if len(prefixes.parent):
+        prefixes.parent[start] = start
     head, queued, witness, is_infinite = 0, 1, _NONE, False
     while head < queued:
+        _prefetch_for(p, q, search, head, queued)
         node = search.queue[head]
         head += 1
         layer = _LOST if node >= size else _SHARED
@@ -95,7 +108,8 @@ def _search(p: Machine, q: Machine, prefixes: Prefixes, search: _Search) -> tupl
                         witness = node
                 elif not search.seen[onward]:
                     search.seen[onward], search.queue[queued] = True, onward
-                    prefixes.parent[onward], prefixes.event[onward] = node, p.event[arc]
+                    if len(prefixes.parent):
+                        prefixes.parent[onward], prefixes.event[onward] = node, p.event[arc]
                     queued += 1
             search.looked_at[here], search.waiting_count[here] = True, kept
             if search.opened[here] or p.alpha[state] == 0:
@@ -105,6 +119,25 @@ def _search(p: Machine, q: Machine, prefixes: Prefixes, search: _Search) -> tupl
                 layer = _LOST
             above, state = state, p.back[state]
     return witness, is_infinite
+
+
+@inlined
+def _prefetch_for(p: Machine, q: Machine, search: _Search, head: int, queued: int) -> None:
+    """What the nodes further down the queue will need: first their own entries, then their arcs."""
+    if head + LOOKAHEAD < queued:
+        later, sooner = search.queue[head + LOOKAHEAD], search.queue[head + LOOKAHEAD // 2]
+        prefetch(p.first, later)
+        prefetch(p.back, later)
+        prefetch(p.alpha, later)
+        prefetch(q.alpha, later)
+        if sooner < len(p.back):
+            arc, b = p.first[sooner], p.back[sooner]
+            prefetch(p.prob, arc)
+            prefetch(q.prob, arc)
+            prefetch(p.event, arc)
+            prefetch(p.target, arc)
+            prefetch(p.first, b)
+            prefetch(search.waiting_count, b)
 
 
 @inlined

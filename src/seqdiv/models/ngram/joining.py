@@ -16,8 +16,11 @@ from seqdiv.errors import SeqdivError
 from seqdiv.models.backoff.machines import Backoff
 from seqdiv.models.machine import STOP, Machine, events_of
 from seqdiv.models.ngram.trie import Trie, trie_of
-from seqdiv.runtime.arrays import EPS, Floats, Ints, frozen
+from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints
+from seqdiv.runtime.jit import kernel, prefetch
 from seqdiv.solver import EXIT
+from seqdiv.solver.graph import ahead
+from seqdiv.solver.waves import Span, Waves
 
 END, BEGIN, UNK = "</s>", "<s>", "<unk>"
 #: As some toolkits spell UNK.
@@ -87,14 +90,25 @@ def _log_span(model: Written) -> float:
 
     Each is one listed probability, times some of the back-off weights of the context's suffixes.
     """
-    trie, listed = model.trie, model.prob > ZERO
+    trie = model.trie
     of_weights = np.zeros(trie.contexts, np.float32)
     for k in range(1, trie.order):
-        level, weight = trie.level(k), model.weight[trie.level(k)]
-        logs = np.log(np.where(weight > ZERO, weight, 1.0))
-        of_weights[level] = np.abs(logs) + of_weights[trie.suffix[level]]
-    least, most = model.prob.min(where=listed, initial=1), model.prob.max(where=listed, initial=1)
+        level = trie.level(k)
+        weight, logs = model.weight[level], of_weights[level]
+        np.abs(np.log(weight, out=logs, where=weight > ZERO), out=logs)
+        logs += of_weights[trie.suffix[level]]
+    least, most = _range_of(model.prob)
     return math.log(most) - math.log(least) + float(of_weights.max())
+
+
+@kernel
+def _range_of(prob: Floats) -> tuple[float, float]:
+    """The least and the greatest of 1 and the probabilities that are listed and not zero."""
+    least = most = 1.0
+    for value in prob:
+        if value > ZERO:
+            least, most = min(least, value), max(most, value)
+    return least, most
 
 
 def _reading_error(model: Written, order: int) -> float:
@@ -133,26 +147,41 @@ def _laid_over(
     model: Written, trie: Trie, structure: Machine, words: Ints, nodes: Ints | None
 ) -> Machine:
     """The model's weights on a trie that holds its own at `nodes`, with its zeros made exact."""
-    prob, weight = np.where(model.prob <= ZERO, 0.0, model.prob), model.weight
-    if (weight[1:] <= ZERO).any():
-        weight = np.where(weight <= ZERO, 0.0, weight)
-    if nodes is not None:
-        own = prob, weight
+    if nodes is None:
+        prob, weight = model.prob.copy(), model.weight.copy()
+    else:
         prob, weight = np.full(trie.size, np.nan), np.ones(trie.contexts)
-        prob[nodes], weight[nodes[: len(own[1])]] = own
-    prob = filled(trie, prob, weight)[1:]
+        prob[nodes], weight[nodes[: len(model.weight)]] = model.prob, model.weight
     never = np.zeros(int(trie.first[1]), bool)
     never[words[[BEGIN_EVENT, *model.dropped]]] = True
-    prob[never[trie.word]] = 0.0
-    return structure.replace(prob=prob, alpha=frozen(weight))
+    _make_zeros_exact(trie.word, never, prob[1:], weight)
+    return structure.replace(prob=filled(trie, prob, weight)[1:], alpha=weight)
+
+
+@kernel
+def _make_zeros_exact(word: Ints, never: Bools, prob: Floats, weight: Floats) -> None:
+    for arc in range(len(prob)):
+        if prob[arc] <= ZERO or never[word[arc]]:
+            prob[arc] = 0.0
+    for s in range(len(weight)):
+        if weight[s] <= ZERO:
+            weight[s] = 0.0
 
 
 def filled(trie: Trie, prob: Floats, weight: Floats) -> Floats:
     """Give each node that is NaN its backed-off probability, in place."""
     np.nan_to_num(prob[: trie.levels[2]], copy=False)
-    for k in range(2, trie.order + 1):
-        level = prob[trie.level(k)]
-        if (absent := np.isnan(level)).any():
-            backed_off = weight[trie.parents(k)] * prob[trie.suffix[trie.level(k)]]
-            np.copyto(level, backed_off, where=absent)
+    if np.isnan(prob.max()):
+        waves = Waves(trie.first, trie.suffix[: trie.contexts])
+        waves.run(_fill, (trie.first, trie.suffix, prob, weight))
     return prob
+
+
+@kernel
+def _fill(shared: tuple[Ints, Ints, Floats, Floats], span: Span) -> None:
+    first, suffix, prob, weight = shared
+    for s in range(span[0], span[1]):
+        for node in range(first[s] + 1, first[s + 1] + 1):
+            prefetch(prob, ahead(suffix, node))
+            if math.isnan(prob[node]):
+                prob[node] = weight[s] * prob[suffix[node]]

@@ -9,8 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqdiv.models.machine import search
-from seqdiv.runtime.arrays import Bools, Ints, offsets, row_of
+from seqdiv.runtime.arrays import Bools, Ints, row_of
 from seqdiv.runtime.jit import kernel, prefetch
+from seqdiv.runtime.parallel import map_chunks, together
+from seqdiv.solver.graph import ahead
+
+_ROWS_PER_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -94,15 +98,6 @@ class Trie:
         contexts, size = levels[-2:]
         return Trie(levels, self.first[: contexts + 1], self.word[: size - 1], self.suffix[:size])
 
-    def extended(self, first: Ints, word: Ints, suffix: Ints) -> "Trie":
-        """With one more level. `first` has a row for each of the longest n-grams so far."""
-        return Trie(
-            np.append(self.levels, self.size + first[-1]),
-            np.append(self.first, self.first[-1] + first[1:]),
-            np.append(self.word, word),
-            np.append(self.suffix, suffix),
-        )
-
 
 def unigrams(vocabulary: int) -> Trie:
     levels, first = np.array([0, 1, vocabulary + 1]), np.array([0, vocabulary])
@@ -115,49 +110,89 @@ def trie_of(vocabulary: int, ngrams: list[Ints]) -> tuple[Trie, list[Ints]]:
     rows, nodes = list(ngrams), [ngrams[0][:, 0] + 1]
     trie = unigrams(vocabulary)
     while (k := trie.order) < len(rows):
-        parent = rows[k][:, 0] + 1
-        for column in range(1, k):
-            parent = trie.children(parent, rows[k][:, column])
-        word = np.ascontiguousarray(rows[k][:, k])
-        suffix = trie.children(np.where(parent < 0, -1, trie.suffix[parent]), word)
-        if (lacking := suffix < 0).any():
-            rows[k - 1] = np.vstack([rows[k - 1], rows[k][lacking, :-1], rows[k][lacking, 1:]])
+        parent, suffix = _links(trie, rows[k])
+        if suffix.min(initial=0) < 0:
+            lacking = rows[k][suffix < 0]
+            rows[k - 1] = np.vstack([rows[k - 1], lacking[:, :-1], lacking[:, 1:]])
             trie = trie.truncated(k - 1)
         else:
-            trie, placed = _with_level(trie, parent, word, suffix)
+            trie, placed = _with_level(trie, parent, rows[k][:, k], suffix)
             nodes[k:] = [placed[: len(ngrams[k])]]
     return trie, nodes
 
 
+def _links(trie: Trie, ngrams: Ints) -> tuple[Ints, Ints]:
+    """The parent and the suffix of each n-gram. The suffix is -1 if the trie lacks either."""
+    parents, suffixes = np.empty(len(ngrams), np.int32), np.empty(len(ngrams), np.int32)
+    chunks = [slice(i, i + _ROWS_PER_CHUNK) for i in range(0, len(ngrams), _ROWS_PER_CHUNK)]
+    found = map_chunks(_chunk_links, trie, (ngrams[chunk] for chunk in chunks))
+    for chunk, links in zip(chunks, found, strict=True):
+        parents[chunk], suffixes[chunk] = links
+    return parents, suffixes
+
+
+def _chunk_links(trie: Trie, ngrams: Ints) -> tuple[Ints, Ints]:
+    first_words, *middle, last_words = ngrams.T
+    parent = first_words + 1
+    for words in middle:
+        parent = trie.children(parent, words)
+    return parent, trie.children(np.where(parent < 0, -1, trie.suffix.take(parent)), last_words)
+
+
 def _with_level(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Trie, Ints]:
     """Add longer n-grams, and give the node of each. Repeats share a node."""
-    parent, parents = parent - np.int32(trie.contexts), trie.size - trie.contexts
-    first = offsets(np.bincount(parent, minlength=parents))
-    nodes: Ints = np.empty(len(word), np.int32)
-    placed = np.empty((len(word), 2), np.int32)
-    if not _distribute(parent, word, suffix, first, first[:-1].copy(), nodes, placed):
-        _, kept, nodes = np.unique(parent.astype(np.int64) << 32 | word, True, True)
-        first = offsets(np.bincount(parent[kept], minlength=parents))
-        placed = np.column_stack([word[kept], suffix[kept]])
-    grown = trie.extended(first, placed[:, 0], placed[:, 1])
-    return grown, nodes.astype(np.int32, copy=False) + np.int32(trie.size)
+    grown, nodes = _appended(trie, parent, word, suffix)
+    if _words_rise(grown.first[trie.contexts :], grown.word):  # as toolkits write them
+        return grown, nodes
+    del grown, nodes
+    _, kept, copies = np.unique(parent.astype(np.int64) << 32 | word, True, True)
+    grown, nodes = _appended(trie, parent[kept], word[kept], suffix[kept])
+    return grown, nodes[copies]
+
+
+def _appended(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Trie, Ints]:
+    """With one more level, in which the children of a node keep their order."""
+    size = trie.size + len(word)
+    first, nodes = _longer(trie.first, trie.size + 1), np.empty(len(word), np.int32)
+    _number(parent, trie.contexts, first, nodes)
+    words, suffixes = _longer(trie.word, size - 1), _longer(trie.suffix, size)
+    together(lambda: _scatter(word, nodes, words, 1), lambda: _scatter(suffix, nodes, suffixes, 0))
+    return Trie(np.append(trie.levels, size), first, words, suffixes), nodes
+
+
+def _longer(array: Ints, size: int) -> Ints:
+    longer = np.zeros(size, array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 @kernel
-def _distribute(
-    parent: Ints, word: Ints, suffix: Ints, first: Ints, fill: Ints, nodes: Ints, placed: Ints
-) -> bool:
-    """Group n-grams by parent, and tell whether each one's words rise, as toolkits write them."""
-    last = len(parent) - 1
+def _number(parent: Ints, contexts: int, first: Ints, nodes: Ints) -> None:
+    """A counting sort by parent. first[s + 1] is in turn the size, start and end of row s."""
     for i in range(len(parent)):
-        prefetch(fill, parent[min(i + 24, last)])
-        prefetch(placed, 2 * fill[parent[min(i + 12, last)]])
-        at = fill[parent[i]]
-        fill[parent[i]] += 1
-        nodes[i], placed[at, 0], placed[at, 1] = at, word[i], suffix[i]
-    for row in range(len(fill)):
-        for at in range(first[row] + 1, first[row + 1]):
-            if placed[at - 1, 0] >= placed[at, 0]:
+        prefetch(first, ahead(parent, i))
+        first[parent[i] + 1] += 1
+    before = first[contexts]
+    for s in range(contexts, len(first) - 1):
+        first[s + 1], before = before, before + first[s + 1]
+    for i in range(len(parent)):
+        prefetch(first, ahead(parent, i))
+        first[parent[i] + 1] += 1
+        nodes[i] = first[parent[i] + 1]
+
+
+@kernel
+def _scatter(values: Ints, nodes: Ints, out: Ints, first_node: int) -> None:
+    for i in range(len(values)):
+        prefetch(out, ahead(nodes, i))
+        out[nodes[i] - first_node] = values[i]
+
+
+@kernel
+def _words_rise(first: Ints, word: Ints) -> bool:
+    for row in range(len(first) - 1):
+        for arc in range(first[row] + 1, first[row + 1]):
+            if word[arc - 1] >= word[arc]:
                 return False
     return True
 

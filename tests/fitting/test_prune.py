@@ -7,6 +7,7 @@ import pytest
 import seqdiv
 from seqdiv import SeqdivError
 from seqdiv.api.pruning import _whole
+from seqdiv.build.fitting.pruning import _judged
 from tests.oracles import fitting
 from tests.oracles.ngrams import arpa_text, extreme_model
 
@@ -44,8 +45,8 @@ def test_the_likelihood_of_each_round_is_a_loss_that_a_refit_can_only_lower(ngra
 
 
 def test_the_foreseen_loss_of_an_ngram_is_close_to_that_of_a_whole_refit(trained, written, write):
-    stage, model = _whole(trained, None), written(trained)
-    foreseen, grams = stage.losses(), list(model)
+    stage, model = _judged(_whole(trained)), written(trained)
+    foreseen, grams = stage.losses, list(model)
     free = np.flatnonzero(foreseen < np.inf)
     for arc in np.random.default_rng(0).choice(free, 12).tolist():
         like = write(

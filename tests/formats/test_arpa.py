@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -30,6 +31,18 @@ def test_scores_follow_the_back_off_rule(write, monkeypatch, seed):
             assert loaded.log_probability(tokens[1:-1]) == pytest.approx(
                 np.log(steps).sum(), rel=1e-12
             )
+
+
+@pytest.mark.filterwarnings("ignore:.*the header promises")
+@pytest.mark.parametrize("promised", [0, 9, 100_000_000])
+def test_wrong_counts_lose_no_entry(write, monkeypatch, promised):
+    text = arpa_text(random_model(np.random.default_rng(0), 4, "abcdef"))
+    right = seqdiv.load(write("right.arpa", text))
+    monkeypatch.setattr(source, "_BLOCK_BYTES", 50)
+    wrong = seqdiv.load(write("wrong.arpa", re.sub(r"=\d+", f"={promised}", text)))
+    assert wrong.counts == right.counts
+    np.testing.assert_array_equal(wrong.prob, right.prob)
+    np.testing.assert_array_equal(wrong.weight, right.weight)
 
 
 @pytest.mark.parametrize(

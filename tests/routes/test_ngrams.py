@@ -1,10 +1,14 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import seqdiv
 from seqdiv import SeqdivError, limits
+from seqdiv.models.backoff import chain
+from seqdiv.models.ngram import trie
+from seqdiv.runtime import parallel
 from seqdiv.solver import backoff, waves
 from tests.oracles import precise
 from tests.oracles.automata import random_automaton
@@ -26,12 +30,14 @@ def both(write):
     return both
 
 
-def assert_same(result, truth):
+def assert_same(result, truth, share=1e-9):
     assert result.method == "exact"
-    assert result.mean_length == pytest.approx(truth.mean_length, rel=1e-9)
+    allowed = result.mean_length_error + truth.mean_length_error
+    assert abs(result.mean_length - truth.mean_length) <= allowed
+    assert result.mean_length == pytest.approx(truth.mean_length, rel=share)
     if math.isinf(truth.value):
         assert result.value == math.inf
-        assert result.missing_mass == pytest.approx(truth.missing_mass, rel=1e-9)
+        assert result.missing_mass == pytest.approx(truth.missing_mass, rel=share)
         assert len(result.witness) == len(truth.witness)
         for word, mass in result.missing_words:
             assert mass == pytest.approx(dict(truth.missing_words)[word], rel=1e-8)
@@ -84,11 +90,55 @@ def test_the_general_solver_takes_over_from_a_stalled_bracket(both, monkeypatch)
     assert_same(seqdiv.kl(p, q, explain=True), seqdiv.kl(plain_p, plain_q))
 
 
-def test_sweeps_in_spans_change_no_digit(both, monkeypatch):
-    p, q = (both(np.random.default_rng(seed), 4)[0] for seed in (1, 2))
-    whole = seqdiv.kl(p, q).value
-    monkeypatch.setattr(waves, "_ARCS_PER_SPAN", 7)
-    assert seqdiv.kl(p, q, workers=3).value == whole
+@pytest.mark.parametrize("seed", range(60))
+def test_the_way_of_large_models_against_expanded_automata(both, monkeypatch, seed):
+    """It drops Q before it solves, and takes several steps to a bracket."""
+    rng = np.random.default_rng(seed)
+    p, plain_p, _ = both(rng, rng.integers(1, 5), zeros=0.3 * (seed % 2))
+    q, plain_q, _ = both(rng, rng.integers(1, 5), zeros=0.05 * (seed % 4 == 1))
+    monkeypatch.setattr(chain, "CHEAP_ARCS", 0)
+    monkeypatch.setattr(backoff, "_MANY_ARCS", 0)
+    assert_same(seqdiv.entropy(p), seqdiv.entropy(plain_p), share=1e-7)
+    for measure in (seqdiv.kl, seqdiv.cross_entropy):
+        assert_same(measure(p, q), measure(plain_p, plain_q), share=1e-7)
+        assert measure(p, q).largest_correction == measure(p, q, explain=True).largest_correction
+
+
+def test_a_large_model_is_listed_too_if_its_bracket_stalls(both, monkeypatch):
+    rng = np.random.default_rng(1)
+    (p, plain_p, _), (q, plain_q, _) = both(rng, 3), both(rng, 2)
+    monkeypatch.setattr(chain, "CHEAP_ARCS", 0)
+    monkeypatch.setattr(backoff, "narrow", lambda sweep, target, pace: (math.inf, 1))
+    assert_same(seqdiv.kl(p, q), seqdiv.kl(plain_p, plain_q))
+
+
+@pytest.mark.parametrize("arcs", [1, 7])
+def test_spans_and_chunks_change_no_digit(both, monkeypatch, arcs):
+    def measured():
+        p, q = (both(np.random.default_rng(seed), 4)[0] for seed in (1, 2))
+        result = seqdiv.kl(p, q, workers=3)
+        return result.value, result.error
+
+    whole = measured()
+    monkeypatch.setattr(waves, "_ARCS_PER_SPAN", arcs)
+    monkeypatch.setattr(trie, "_ROWS_PER_CHUNK", arcs)
+    assert measured() == whole
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_threads_that_are_asked_for_limit_every_stage(command, examples, monkeypatch, threads):
+    pools = []
+    monkeypatch.setattr(parallel, "_cores", lambda: 8)
+    monkeypatch.setattr(waves, "_ARCS_PER_SPAN", 3)
+    monkeypatch.setattr(
+        parallel, "ThreadPoolExecutor", lambda count: pools.append(count) or ThreadPoolExecutor(1)
+    )
+    paths = examples / "full.arpa", examples / "pruned.arpa"
+    assert command("kl", *paths, "--threads", threads).status == 0
+    seqdiv.kl(*paths, workers=threads)
+    assert max(pools, default=1) == threads
+    seqdiv.kl(*paths)
+    assert max(pools) == 8
 
 
 def test_an_ambiguous_automaton_against_an_ngram_model(both):

@@ -14,19 +14,23 @@ from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.protocols import Model, is_model
 from seqdiv.models.sampler import check_length
 from seqdiv.models.stepping import Stepper
-from seqdiv.runtime.parallel import Workers
+from seqdiv.runtime.parallel import Workers, limited
 
 #: A model, a path, a distribution, an AALpy chain, an hmmlearn HMM, a network of transformers
 #: with its tokenizer, a `NextSymbolModel` or a `Stepper`.
 ModelLike: TypeAlias = Any
 
 
-def any_model(value: ModelLike) -> Model:
+def any_model(value: ModelLike, workers: Workers = None) -> Model:
+    """A file is read on no more threads than `workers`."""
     if is_model(value):
         return value
     if isinstance(value, Stepper) and hasattr(value, "symbols"):
         return Stepping(value)
-    return Foreign(value) if isinstance(value, NextSymbolModel) else as_model(value)
+    if isinstance(value, NextSymbolModel):
+        return Foreign(value)
+    with limited(workers):
+        return as_model(value)
 
 
 def are_several(value: object) -> bool:
@@ -42,8 +46,8 @@ def _is_number(item: Any) -> bool:
     return isinstance(item, Number) or getattr(item, "ndim", None) == 0
 
 
-def string_model(value: ModelLike) -> Model:
-    model = any_model(value)
+def string_model(value: ModelLike, workers: Workers = None) -> Model:
+    model = any_model(value, workers)
     if model.emits_pairs:
         raise _not_of_strings(model)
     return model

@@ -35,7 +35,8 @@ def entropy(
     workers: Workers = None,
 ) -> Measure:
     """The entropy of P: per string, or per symbol if it never stops. The options are `kl`'s."""
-    model, options = any_model(p), (length, explain, estimate, samples, seed, workers, precision)
+    model = any_model(p, workers)
+    options = (length, explain, estimate, samples, seed, workers, precision)
     return measured(Question("entropy", model, model, *options), Options(base))
 
 
@@ -55,7 +56,8 @@ def cross_entropy(
     workers: Workers = None,
 ) -> Compared:
     """The expected cost of coding P's strings with Q. The options are `kl`'s."""
-    model, options = any_model(p), (length, explain, estimate, samples, seed, workers, precision)
+    model = any_model(p, workers)
+    options = (length, explain, estimate, samples, seed, workers, precision)
     question = Question("cross-entropy", model, model, *options)
     return _compared(question, q, Options(base, smooth, vocabulary))
 
@@ -110,11 +112,12 @@ def kl(
         check_outputs([each], [corpus, p, *(q if are_several(q) else [q])])
         options = Options(base, smooth, vocabulary)
         job = along.Job(corpus, text, tokens, encoding, each, explain, options, workers)
+        model = any_model(p, workers)
         if are_several(q):
-            return along.ranking(any_model(p), list(map(any_model, q)), job)
-        return along.divergence(any_model(p), any_model(q), job)
+            return along.ranking(model, [any_model(each, workers) for each in q], job)
+        return along.divergence(model, any_model(q, workers), job)
     _refuse({"tokens": tokens, "each": each, **text._asdict()}, "needs a")
-    model = any_model(p)
+    model = any_model(p, workers)
     question = Question(
         "kl", model, model, length, explain, estimate, samples, seed, workers, precision
     )
@@ -138,7 +141,8 @@ def js(
 
     A process other than a plain distribution needs a `length`. `samples` are drawn from each model.
     """
-    model, options = any_model(p), (length, False, estimate, samples, seed, workers, precision)
+    model = any_model(p, workers)
+    options = (length, False, estimate, samples, seed, workers, precision)
     return _compared(Question("js", model, model, *options), q, Options(base, None, vocabulary))
 
 
@@ -150,5 +154,5 @@ def _refuse(options: dict[str, object], cause: str) -> None:
 
 def _compared(question: Question, q: ModelLike, options: Options) -> Measure | Ranking:
     if are_several(q):
-        return ranking(question, list(map(any_model, q)), options)
-    return measured(replace(question, q=any_model(q)), options)
+        return ranking(question, [any_model(each, question.workers) for each in q], options)
+    return measured(replace(question, q=any_model(q, question.workers)), options)

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from seqdiv import limits
 from seqdiv.api.building import delivered, result_of, with_loss
 from seqdiv.api.inputs import ModelLike, ngram_model
-from seqdiv.build.fitting.pruning import Stage, stages
+from seqdiv.build.fitting.pruning import Candidate, pruned
 from seqdiv.build.fitting.structures import Refit
 from seqdiv.build.fitting.weights import Counted, weights_of
 from seqdiv.errors import SeqdivError, blaming
@@ -20,7 +20,7 @@ from seqdiv.results.fit import Fit, Step
 from seqdiv.results.units import unit_of
 from seqdiv.routes.expected import of_ngrams
 from seqdiv.runtime import progress
-from seqdiv.runtime.parallel import Workers
+from seqdiv.runtime.parallel import Workers, limited
 
 _BITS = unit_of(2).per_nat
 #: KenLM loads no model of a lower order, so a level of no bigrams stays.
@@ -47,13 +47,14 @@ def prune(
     check_target(size, loss)
     check_outputs([output], [model])
     check_writable(output, to)
-    source = ngram_model(model, "only an n-gram model can be pruned; make one with seqdiv fit")
-    with blaming(source.name):
-        _check_size(source, size)
-        refit, curve = _pruned(source, size, math.inf if loss is None else loss / _BITS, workers)
-    result = with_loss(result_of(refit, "exact"), source, 0, workers)
-    curve[-1] = Step(result.size, result.loss or 0.0)
-    return delivered(replace(result, curve=tuple(curve)), output, to)
+    with limited(workers):
+        source = ngram_model(model, "only an n-gram model can be pruned; make one with seqdiv fit")
+        with blaming(source.name):
+            _check_size(source, size)
+            refit, curve = _pruned(source, size, math.inf if loss is None else loss / _BITS)
+        result = with_loss(result_of(refit, "exact"), source, 0, workers)
+        curve[-1] = Step(result.size, result.loss or 0.0)
+        return delivered(replace(result, curve=tuple(curve)), output, to)
 
 
 def check_target(size: int | None, loss: float | None) -> None:
@@ -77,22 +78,22 @@ def _check_size(source: NGramModel, size: int | None) -> None:
     )
 
 
-def _pruned(
-    source: NGramModel, size: int | None, nats: float, workers: Workers
-) -> tuple[Refit, list[Step]]:
+def _pruned(source: NGramModel, size: int | None, nats: float) -> tuple[Refit, list[Step]]:
     size, curve = max(size or 0, len(source.symbols) + 1), list[Step]()
-    stage = _whole(source, workers)
-    best = stage.log_likelihood
     # The work of a round is in proportion to the n-grams that it drops.
-    with progress.task("Pruning", max(stage.size - size, 1)) as advance:
-        for stage in stages(stage, size, nats):  # noqa: B020
-            advance(curve[-1].size - stage.size if curve else 0)
-            curve.append(Step(stage.size, max(best - stage.log_likelihood, 0.0) * _BITS))
-    model, halting = stage.counted.refit(source.symbols, stage.weights)
+    with progress.task("Pruning", max(source.trie.size - 1 - size, 1)) as advance:
+
+        def report(left: int, lost: float) -> None:
+            advance(curve[-1].size - left if curve else 0)
+            curve.append(Step(left, lost * _BITS))
+
+        trie, counts, weights = pruned(lambda: _whole(source), size, nats, report)
+    model, halting = Counted(trie, counts).refit(source.symbols, weights)
     order = max(k for k, count in enumerate(model.counts, 1) if count)
     return Refit(truncated(model, max(order, _LEAST_ORDER)), halting), curve
 
 
-def _whole(source: NGramModel, workers: Workers) -> Stage:
+def _whole(source: NGramModel) -> Candidate:
+    source = replace(source)  # a copy, so that the forms which it caches are freed with it
     whole = canonical(source)
-    return Stage(Counted(whole.trie, of_ngrams(source, whole, workers)), weights_of(whole), workers)
+    return Candidate(whole.trie, of_ngrams(source, whole, None), weights_of(whole))

@@ -7,7 +7,7 @@ from functools import cache
 
 #: M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD. By default glibc keeps freed arrays of up to
 #: 32 MB in a heap for each thread, which adds a third to the peak of a large job.
-_MALLOC = {-8: 1, -3: 4 << 20, -1: 32 << 20}
+_MALLOC = {-8: 1, -3: 5 << 18, -1: 32 << 20}
 
 
 def tune() -> None:

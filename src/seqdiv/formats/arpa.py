@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdiv import limits
 from seqdiv.errors import SeqdivError, counted, excerpt
@@ -39,12 +40,23 @@ class _Entries(NamedTuple):
     weight: Floats  # none at the top order
     lines: Ints
 
-    def with_room(self, rows: int, used: int, is_top: bool) -> "_Entries":
-        columns = [np.empty((rows, *column.shape[1:]), column.dtype) for column in self]
-        for column, old in zip(columns, self, strict=True):
-            column[: min(used, len(old))] = old[:used]
-        roomy = _Entries(*columns)
-        return roomy._replace(weight=self.weight) if is_top else roomy
+    def resized(self, rows: int, is_top: bool) -> "_Entries":
+        """With room for so many entries, of which the first are these."""
+        weight = self.weight if is_top else _resized(self.weight, rows)
+        return _Entries(
+            _resized(self.words, rows),
+            _resized(self.prob, rows),
+            weight,
+            _resized(self.lines, rows),
+        )
+
+
+def _resized(array: NDArray[Any], rows: int) -> NDArray[Any]:
+    if rows <= len(array):
+        return array[:rows]
+    longer = np.empty((rows, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 @dataclass
@@ -216,14 +228,14 @@ def _level(
                 entries.words[entries.words < 0] = vocabulary.add(new_words, order)
             needed = count + len(entries.prob)
             if needed > len(level.prob):
-                level = level.with_room(_room(needed, declared[order - 1]), count, is_top)
+                level = level.resized(_room(needed, declared[order - 1]), is_top)
             for column, values in zip(level, entries, strict=True):
                 column[count:needed] = values
             count = needed
             advance(len(entries.prob))
     if order == 1:
         vocabulary.settle_unknown()
-    return _Entries(*(column[:count] for column in level))
+    return level.resized(count, is_top)
 
 
 def _room(needed: int, declared: int) -> int:

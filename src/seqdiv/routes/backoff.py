@@ -23,7 +23,7 @@ from seqdiv.routes.inherited import local_terms
 from seqdiv.routes.question import Question
 from seqdiv.routes.sides import Comparison
 from seqdiv.runtime.arrays import EPS, Floats, Ints
-from seqdiv.solver.backoff import Totals
+from seqdiv.solver.backoff import Slack, Totals
 from seqdiv.solver.bounded import Bounded
 
 
@@ -116,13 +116,13 @@ class BackoffPairs:
         return pairs
 
     @cached_property
-    def _terms(self) -> tuple[Floats, Floats]:
+    def _terms(self) -> tuple[Floats, Slack]:
         """The local terms, and the slack of each."""
         kind = None if self.is_infinite else self.comparison.kind
         local, slack = local_terms(self.chain.normalized, kind)
         if self.comparison.extra is not None:
             means, their_slack = self.chain.means(self.comparison.extra)
-            local, slack = local + means, slack + their_slack
+            return local + means, slack + their_slack
         return local, slack
 
     @cached_property

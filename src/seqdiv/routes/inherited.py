@@ -47,15 +47,16 @@ class _Rests(NamedTuple):
 class _Terms(NamedTuple):
     of_arcs: Floats  # as far as the last state that any backs off to
     local: Floats
-    slack: Floats
+    slack: Singles
 
 
-def local_terms(normalized: Normalized, kind: Kind | None) -> tuple[Floats, Floats]:
+def local_terms(normalized: Normalized, kind: Kind | None) -> tuple[Floats, Singles]:
     """Each state's local term or, without a `kind`, its missing mass; and the slack of each."""
     backoff = normalized.backoff
     p, q = backoff.machines[0], backoff.machines[-1]
     mode = {None: _MISSING, "kl": _KL}.get(kind, _CROSS_ENTROPY)
-    terms = _Terms(np.empty(p.first[p.back.max() + 1]), np.zeros(p.size), np.zeros(p.size))
+    of_arcs = np.empty(p.first[p.back.max() + 1])
+    terms = _Terms(of_arcs, np.zeros(p.size), np.zeros(p.size, np.float32))
     Waves(p.first, p.back).run(_local, (p, q, backoff.shadow, normalized.rounding, mode, terms))
     return terms.local, terms.slack
 
@@ -103,7 +104,7 @@ def _rests(p: Machine, q: Machine, shadow: Ints, term: Floats, s: int, whole: fl
     term_rest, p_rest, q_rest = whole, 1.0, 1.0
     term_lost = p_lost = q_lost = 0.0
     for arc in range(p.first[s], p.first[s + 1]):
-        overridden = shadow[arc]
+        overridden = shadow[arc] - 1
         term_rest, term_lost = added(term_rest, term_lost, -term[overridden])
         p_rest, p_lost = added(p_rest, p_lost, -p.prob[overridden])
         q_rest, q_lost = added(q_rest, q_lost, -q.prob[overridden])

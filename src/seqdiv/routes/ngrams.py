@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -50,12 +51,14 @@ def _against_ngrams(question: Question, p: NGramModel, q: NGramModel) -> Measure
     pairs.chain.check_has_no_dead_end()
     both, live = pairs.chain.normalized, pairs.chain.reach.live
     del pairs
-    terms, p_alone = local_terms(both, question.kind), both.only(0)
+    terms: list[Any] = list(local_terms(both, question.kind))
+    p_alone = both.only(0)
     del both
     graph = graph_of(p_alone, live)
     del p_alone
-    total, steps = backoff_solver.totals(graph, *terms, is_large=True, workers=question.workers)
-    del graph, terms
+    # Popping leaves the solver with the only reference to the local terms, and to their slack.
+    total, steps = backoff_solver.totals(graph, terms.pop(0), terms.pop(), True, question.workers)
+    del graph
     result = finite_measure(question.kind, total, length_of(steps))
     if not keeps_promise(result):
         result = measure_of(_union_pairs(question, p, q)[0].listed(), explain=False)

@@ -46,15 +46,17 @@ from seqdiv.solver.waves import Span, Waves
 
 class _Effort(NamedTuple):
     target: float  # of the bracket's relative radius
-    pace: float  # the slowest that is borne: the share of the gap that a step leaves
     stride: int  # the steps from one bracket to the next
+    pace: float = SLOWEST_PACE  # the most of the gap that a step may leave
 
 
 #: Subtraction leaves a floor of rounding noise, so this bracket aims less high than the other.
-_SMALL = _Effort(target=5e-11, pace=SLOWEST_PACE, stride=1)
-#: A word that repeats itself 99 times in 100 sets a pace of 0.99. At this pace a bracket takes
-#: about 10,000 steps. Finding its ends costs as much as a step.
-_LARGE = _Effort(target=1e-9, pace=0.998, stride=4)
+_USUAL = _Effort(target=5e-11, stride=1)
+#: For a graph of so many arcs each step counts, and finding a bracket costs as much as a step.
+_MANY_ARCS, _THRIFTY = 1_000_000, _Effort(target=1e-9, stride=4)
+#: At this pace a bracket takes about 12,000 steps. A word that repeats itself 99 times in 100
+#: sets a pace of 0.99.
+_PATIENT_PACE = 0.998
 #: If rounding at the worst node may cost more than this share of a total, it is weighted by visits.
 _WORTH_WEIGHTING = 1e-9
 #: That takes a second solve, but only to this precision.
@@ -67,6 +69,10 @@ _STEPS_BETWEEN_CHECKS = 8
 _PLAIN_RUN = 8
 #: The columns of a step.
 _U, _Z = range(2)
+
+
+#: A bound on the error of each local term.
+Slack = Floats | Singles
 
 
 class BackoffGraph(NamedTuple):
@@ -88,21 +94,27 @@ class Totals(NamedTuple):
 
 
 def totals(
-    graph: BackoffGraph, local: Floats, slack: Floats, is_large: bool, workers: Workers = None
+    graph: BackoffGraph, local: Floats, slack: Slack, patient: bool, workers: Workers = None
 ) -> Totals:
     """The totals of `local` ≥ 0, each of which is within `slack` of its true value.
 
-    The errors are infinite where nothing can be guaranteed. A graph `is_large` if there is no cheap
-    way round a bracket that closes slowly.
+    The errors are infinite where nothing can be guaranteed. Be `patient` if there is no cheap way
+    round a bracket that closes slowly.
     """
-    effort, waves = _LARGE if is_large else _SMALL, Waves(graph.first, graph.back, workers)
-    (value, steps), radius, peak, stray = _Bracket(graph, waves, local, effort).closed()
+    effort = _THRIFTY if graph.first[-1] >= _MANY_ARCS else _USUAL
+    if patient:
+        effort = effort._replace(pace=_PATIENT_PACE)
+    waves = Waves(graph.first, graph.back, workers)
+    bracket = _Bracket(graph, waves, local, effort)
+    del local  # which frees it, if the caller has kept no copy
+    (value, steps), radius, peak, stray = bracket.closed()
+    del bracket
     worst = float(graph.rounding.max(where=graph.live, initial=0))
     leak = worst * peak[_Z] + stray[_Z]
     if not leak < 1 / 2:
         return Totals(Bounded(0.0, np.inf), Bounded(1.0, np.inf))
     most_steps = (steps + radius[_Z]) / (1 - leak)
-    per_visit = worst * peak[_U] + slack.max(where=graph.live, initial=0)
+    per_visit = worst * peak[_U] + float(slack.max(where=graph.live, initial=0))
     rounding = most_steps * per_visit
     if rounding > _WORTH_WEIGHTING * value:
         errors = graph.rounding * peak[_U] + slack
@@ -145,7 +157,7 @@ class _Bracket:
         self.bounds = _Bounds([0.0, 1.0], *np.full((3, 2), np.inf))
 
     def closed(self) -> _Bounds:
-        target, pace, stride = self.effort
+        target, stride, pace = self.effort
         narrow(self._narrowed, target=target, pace=pace**stride)
         return self.bounds
 

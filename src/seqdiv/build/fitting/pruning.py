@@ -18,17 +18,17 @@ each the weights take a step towards the best.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv.build.fitting.counts import Counts
 from seqdiv.build.fitting.weights import Counted, Weights
-from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints
+from seqdiv.models.ngram.trie import Trie
+from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, row_of
 from seqdiv.runtime.jit import inlined, kernel
-from seqdiv.runtime.parallel import Workers, together
+from seqdiv.runtime.parallel import together
 
 #: A round drops this share of the n-grams that are still too many, so the closest calls come
 #: last and in the smallest rounds. But it drops at least the second share of all that there are.
@@ -43,78 +43,113 @@ _OF_ALLOWED = 0.5
 _ROUNDING = 256 * EPS
 
 
-@dataclass(frozen=True)
-class Stage:
+class Candidate(NamedTuple):
     """A model on its way down, with weights that are nearly the best."""
 
-    counted: Counted
+    trie: Trie
+    counts: Counts
     weights: Weights
-    workers: Workers = None
 
     @property
     def size(self) -> int:
-        return self.counted.trie.size - 1
-
-    @property
-    def log_likelihood(self) -> float:
-        return self._judged[1]
-
-    def losses(self) -> Floats:
-        """What dropping each arc would lose. That is infinite for one that must stay."""
-        return self._judged[0]
-
-    @cached_property
-    def _judged(self) -> tuple[Floats, float]:
-        of_all = partial(self.counted.log_likelihood, *self._fit)
-        return together(self._losses, of_all, self.workers)
-
-    def _losses(self) -> Floats:
-        counted, (_, sizes) = self.counted, self._fit
-        trie, losses = counted.trie, np.empty(self.size)
-        exposures = counted.choices.exposures(sizes)
-        _losses(trie.first, trie.suffix, counted.counts, sizes, exposures, losses)
-        return losses
-
-    def without(self, arcs: Ints) -> "Stage":
-        """The next stage. None of these arcs is the prefix or the suffix of another."""
-        trie, source = self.counted.trie, self.counted.source
-        visits, emitted, passed = (array.copy() for array in self.counted.counts)
-        listed, rest = self.counted.weights(self._fit[0], self.weights)
-        np.add.at(emitted, trie.suffix[arcs + 1] - 1, emitted[arcs])
-        np.add.at(passed, source[arcs], emitted[arcs])
-        np.add.at(rest, source[arcs], listed[arcs])
-        contexts = arcs[arcs < trie.contexts - 1] + 1
-        np.add.at(visits, trie.suffix[contexts], visits[contexts])
-        nodes = np.ones(trie.size, bool)
-        nodes[arcs + 1] = False
-        states = nodes[: trie.contexts]
-        counts = Counts(visits[states], emitted[nodes[1:]], passed[states])
-        weights = Weights(listed[nodes[1:]], rest[states])
-        return Stage(Counted(trie.kept(nodes), counts), weights, self.workers)
-
-    @cached_property
-    def _fit(self) -> tuple[Floats, Floats]:
-        """The weights of the items, and the sizes of the menus."""
-        choices = self.counted.choices
-        items = choices.stepped(self.counted.items(self.weights))
-        return items, choices.sizes(items)
+        return self.trie.size - 1
 
 
-def stages(stage: Stage, size: int, loss: float) -> Iterator[Stage]:
-    """Ever smaller models, down to `size` n-grams or until they would lose more than `loss`."""
-    least = stage.log_likelihood - loss - _ROUNDING * abs(stage.log_likelihood)
-    yield stage
-    while stage.size > size:
-        losses = stage.losses()
-        excess, free = stage.size - size, np.count_nonzero(losses < np.inf)
-        wanted = max(_OF_EXCESS * excess, _OF_SIZE * stage.size)
-        count = math.ceil(min(wanted, excess, _OF_FREE * free) * min(stage.size / _SMALL, 1))
-        arcs = _cheapest(losses, count, stage.log_likelihood - least)
-        while len(arcs) and (smaller := stage.without(arcs)).log_likelihood < least:
-            arcs = arcs[np.argsort(losses[arcs], kind="stable")[: len(arcs) // 2]]
-        if not len(arcs):
-            return
-        yield (stage := smaller)
+class _Stage(NamedTuple):
+    candidate: Candidate
+    losses: Floats  # of dropping each arc; infinite for one that must stay
+    log_likelihood: float
+
+
+#: Hears of each stage: its n-grams, and the nats that it has lost.
+Report = Callable[[int, float], None]
+
+
+def pruned(whole: Callable[[], Candidate], size: int, loss: float, report: Report) -> Candidate:
+    """The model of `size` n-grams, or the smallest that loses at most `loss`.
+
+    The whole model is made here, so that nothing holds it once it has been pruned.
+    """
+    stage = _judged(whole())
+    best = stage.log_likelihood
+    least = best - loss - _ROUNDING * abs(best)
+    report(stage.candidate.size, 0.0)
+    while stage.candidate.size > size:
+        arcs = _cheapest(stage.losses, _round_size(stage, size), stage.log_likelihood - least)
+        if loss == math.inf:  # no round is taken back, so this stage can be freed first
+            candidate = _without(stage.candidate, arcs)
+            del stage
+            stage = _judged(candidate)
+            del candidate
+        elif smaller := _within(stage, arcs, least):
+            stage = smaller
+        else:
+            break
+        report(stage.candidate.size, max(best - stage.log_likelihood, 0.0))
+    return stage.candidate
+
+
+def _round_size(stage: _Stage, size: int) -> int:
+    now, free = stage.candidate.size, np.count_nonzero(stage.losses < np.inf)
+    wanted = max(_OF_EXCESS * (now - size), _OF_SIZE * now)
+    return math.ceil(min(wanted, now - size, _OF_FREE * free) * min(now / _SMALL, 1))
+
+
+def _within(stage: _Stage, arcs: Ints, least: float) -> _Stage | None:
+    """Without the arcs, or else the cheaper half of them and so on, to keep this likelihood."""
+    while len(arcs):
+        smaller = _judged(_without(stage.candidate, arcs))
+        if smaller.log_likelihood >= least:
+            return smaller
+        del smaller
+        arcs = arcs[np.argsort(stage.losses[arcs], kind="stable")[: len(arcs) // 2]]
+    return None
+
+
+def _judged(candidate: Candidate) -> _Stage:
+    """After one step of the weights towards the best."""
+    trie, counts, weights = candidate
+    items, losses, log_likelihood = _stepped(Counted(trie, counts), weights)
+    return _Stage(
+        Candidate(trie, counts, Counted(trie, counts).weights(items, weights)),
+        losses,
+        log_likelihood,
+    )
+
+
+def _stepped(counted: Counted, weights: Weights) -> tuple[Floats, Floats, float]:
+    """The weights of the items, the losses and the log-likelihood."""
+    trie, choices = counted.trie, counted.choices
+    items = choices.stepped(counted.items(weights))
+    sizes = choices.sizes(items)
+    exposures, losses = choices.exposures(sizes), np.empty(trie.size - 1)
+    _, log_likelihood = together(
+        lambda: _losses(trie.first, trie.suffix, counted.counts, sizes, exposures, losses),
+        lambda: counted.log_likelihood(items, sizes),
+    )
+    return items, losses, log_likelihood
+
+
+def _without(candidate: Candidate, arcs: Ints) -> Candidate:
+    """None of these arcs is the prefix or the suffix of another."""
+    trie, (visits, emitted, passed), (listed, rest) = candidate
+    nodes = np.ones(trie.size, bool)
+    nodes[arcs + 1] = False
+    states, source = nodes[: trie.contexts], row_of(trie.first)[arcs]
+    contexts = arcs[arcs < trie.contexts - 1] + 1
+    counts = Counts(
+        _added(visits, trie.suffix[contexts], visits[contexts])[states],
+        _added(emitted, trie.suffix[arcs + 1] - 1, emitted[arcs])[nodes[1:]],
+        _added(passed, source, emitted[arcs])[states],
+    )
+    weights = Weights(listed[nodes[1:]], _added(rest, source, listed[arcs])[states])
+    return Candidate(trie.kept(nodes), counts, weights)
+
+
+def _added(values: Floats, places: Ints, amounts: Floats) -> Floats:
+    values = values.copy()
+    np.add.at(values, places, amounts)
+    return values
 
 
 def _cheapest(losses: Floats, count: int, allowed: float) -> Ints:

@@ -90,7 +90,7 @@ class Counted:
             row_group=np.append(trie.suffix[1 : trie.contexts], inner),
             column_group=np.append(self.source[: self.inner_arcs], inner),
             barred_row=self.source[words:] - 1,
-            barred_column=trie.shadow[words:],
+            barred_column=trie.shadow[words:] - 1,
         )
         offered = np.append(counts.passed[1:], counts.visits[: self.inner])
         return Choices(menus, offered, self._of_items(counts.emitted, counts.passed))

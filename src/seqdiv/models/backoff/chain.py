@@ -23,7 +23,7 @@ from seqdiv.runtime.jit import inlined, kernel
 from seqdiv.runtime.parallel import Workers, together
 from seqdiv.runtime.summation import added
 from seqdiv.solver import backoff as backoff_solver
-from seqdiv.solver.backoff import BackoffGraph, Totals
+from seqdiv.solver.backoff import BackoffGraph, Slack, Totals
 from seqdiv.solver.bounded import Bounded
 
 #: A figure with a greater relative error is found again by listing: if that is cheap, and if not.
@@ -107,7 +107,7 @@ class Chain:
             raise self._never_stops(states[trapped[0]])
         return Listed(machine, states, backoff.reading + _LISTING_ROUNDING)
 
-    def totals(self, local: Floats, slack: Floats) -> Totals:
+    def totals(self, local: Floats, slack: Slack) -> Totals:
         return backoff_solver.totals(self.graph, local, slack, not self.is_cheap, self.workers)
 
     def visits(self, steps: Bounded) -> Floats | None:
@@ -181,7 +181,7 @@ def _surplus(p: Machine, shadow: Ints, s: int, arc: int) -> float:
     A sum over all the events of s is then alpha times that of its back-off state, plus a sum over
     its listed arcs weighted by their surplus.
     """
-    inherited = p.alpha[s] * p.prob[shadow[arc]] if p.alpha[s] > 0 else 0.0
+    inherited = p.alpha[s] * p.prob[shadow[arc] - 1] if p.alpha[s] > 0 else 0.0
     return float(p.prob[arc] - inherited)
 
 

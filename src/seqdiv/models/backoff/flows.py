@@ -39,7 +39,7 @@ def _inheritance(m: Machine, shadow: Ints) -> Blocks:
     source, backs_off = m.source, m.alpha > 0
     overrides, no_state = backs_off[source], np.int32(m.size)
     back = np.where(backs_off, m.back, no_state)
-    return Blocks(m.size + 1, back, source, source[overrides], shadow[overrides])
+    return Blocks(m.size + 1, back, source, source[overrides], shadow[overrides] - 1)
 
 
 @kernel

@@ -50,7 +50,7 @@ def _link(p: Machine, q: Machine, shadow: Ints, graph: BackoffGraph) -> None:
             prefetch(q.prob, soon)
             prefetch(p.target, soon)
             prefetch(graph.live, ahead(p.target, arc))
-            has_own, overridden = _is_followed(p, q, graph.live, arc), shadow[arc]
+            has_own, overridden = _is_followed(p, q, graph.live, arc), shadow[arc] - 1
             if has_own:
                 graph.target[count], graph.weight[count] = p.target[arc], p.prob[arc]
                 count += 1

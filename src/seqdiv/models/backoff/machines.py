@@ -40,10 +40,14 @@ _ERROR_PER_NOISE = 16 * EPS
 
 @dataclass(frozen=True)
 class Backoff:
-    """Machines with the same arcs and different weights. A state backs off to an earlier one."""
+    """Machines with the same arcs and different weights. A state backs off to an earlier one.
+
+    An arc of a state that backs off overrides the back-off state's arc for its event. `shadow` has
+    the number of that arc, counted from 1, so that the suffixes of a trie serve without a copy.
+    """
 
     machines: tuple[Machine, ...]
-    shadow: Ints  # for each arc of a state that backs off, the back-off state's arc for its event
+    shadow: Ints
     events: int
     reading: float  # the relative error that each probability has before it is normalised
 
@@ -98,7 +102,8 @@ def spelled_out(backoff: Backoff, states: Bools) -> Backoff:
     place = np.where(states[source], old.event, np.arange(len(source)) - old.first[source])
     moved = first[source] + place
     event, target, shadow = np.zeros((3, first[-1]), np.int32)
-    event[moved], target[moved], shadow[moved] = old.event, old.target, moved[backoff.shadow]
+    event[moved], target[moved] = old.event, old.target
+    shadow[moved] = moved[backoff.shadow - 1] + 1
     chosen = np.flatnonzero(states)
     event[entries(first, chosen)] = np.tile(np.arange(backoff.events), len(chosen))
     # An event has a target even where a back-off weight of 0 gives it no probability.
@@ -155,8 +160,8 @@ def _sum(shared: tuple[Machine, Ints, Ints, _Sums], span: Span) -> None:
             listed, listed_lost = added(listed, listed_lost, m.prob[arc])
             if m.prob[arc] > 0:
                 own_events += 1
-            if backs_off and m.prob[shadow[arc]] > 0:
-                below = m.prob[shadow[arc]]
+            below = m.prob[shadow[arc] - 1] if backs_off else 0.0
+            if below > 0:
                 overridden, overridden_lost = added(overridden, overridden_lost, below)
                 inherited_events -= 1
         total[s], noise[s], possible[s] = listed + listed_lost, 1.0, own_events

@@ -39,8 +39,8 @@ class Trie:
 
     @property
     def shadow(self) -> Ints:
-        """For the arc into each node but the first, the arc into its suffix; -1 for a unigram."""
-        return self.suffix[1:] - 1
+        """For the arc into each node but the first, the arc into its suffix, counted from 1."""
+        return self.suffix[1:]
 
     def level(self, length: int) -> slice:
         return slice(int(self.levels[length]), int(self.levels[length + 1]))
@@ -98,6 +98,15 @@ class Trie:
         contexts, size = levels[-2:]
         return Trie(levels, self.first[: contexts + 1], self.word[: size - 1], self.suffix[:size])
 
+    def extended(self, first: Ints, word: Ints, suffix: Ints) -> "Trie":
+        """With one more level. `first` has a row for each of the longest n-grams so far."""
+        return Trie(
+            np.append(self.levels, self.size + first[-1]),
+            np.append(self.first, self.first[-1] + first[1:]),
+            np.append(self.word, word),
+            np.append(self.suffix, suffix),
+        )
+
 
 def unigrams(vocabulary: int) -> Trie:
     levels, first = np.array([0, 1, vocabulary + 1]), np.array([0, vocabulary])
@@ -151,7 +160,7 @@ def _with_level(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Tri
 
 
 def _appended(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Trie, Ints]:
-    """With one more level, in which the children of a node keep their order."""
+    """`extended` for n-grams in any order. The children of one node keep theirs."""
     size = trie.size + len(word)
     first, nodes = _longer(trie.first, trie.size + 1), np.empty(len(word), np.int32)
     _number(parent, trie.contexts, first, nodes)

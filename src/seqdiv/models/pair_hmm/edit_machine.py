@@ -99,12 +99,13 @@ def edit_machines(models: Sequence[Transducer]) -> EditMachines:
     after[contexts] = 3 + np.arange(len(contexts))
     event = np.append(np.tile(np.arange(size), 3), following)
     first, back = offsets(np.append([size] * 3, listed)), np.append([-1] * 3, emitter[contexts])
-    shadow = np.append(np.zeros(3 * size), emitter[previous] * size + following).astype(np.int32)
+    overridden = emitter[previous] * size + following
+    shadow = np.append(np.zeros(3 * size), overridden + 1).astype(np.int32)
     machines = []
     for model in widened:
         base = (model.transitions[:, states] * model.emissions.ravel()).ravel()
         left = model.bigrams.left(size)
-        prob = np.append(base, left[previous] * base[shadow[3 * size :]] + model.bigrams.at(keys))
+        prob = np.append(base, left[previous] * base[overridden] + model.bigrams.at(keys))
         alpha = np.append(np.zeros(3), left[contexts])
         onward = np.where(event == 0, EXIT, after[event])
         machines.append(Machine.of(first, event, onward, prob, after[:1], back=back, alpha=alpha))

@@ -1,12 +1,49 @@
 """Exact KL divergence and scoring with n-gram models, beside KenLM."""
 
+import io
 import sys
+import time
+from collections import Counter
+from contextlib import ExitStack, redirect_stdout
 from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from unittest.mock import patch
 
 import seqdiv
 from benchmarks.harness import SEQDIV, Row, agree, process, timed
+from seqdiv.cli.main import run
 
 _LOAD = "import kenlm, sys; models = [kenlm.Model(path) for path in sys.argv[1:]]"
+_EXAMPLES = Path(__file__).parents[1] / "examples"
+_STAGES = {
+    "seqdiv.cli.common.load_all": "reading",
+    "seqdiv.routes.ngrams.joined": "joining",
+    "seqdiv.routes.ngrams.normalized": "normalising",
+    "seqdiv.models.backoff.chain.reach": "search",
+    "seqdiv.routes.ngrams.local_terms": "local terms",
+    "seqdiv.routes.ngrams.graph_of": "linking",
+    "seqdiv.solver.backoff.totals": "sweeps",
+}
+
+
+def stage_shares(paths):
+    """Start-up is the whole command on two tiny models. The rest is timed in this process."""
+    start_up = process(*SEQDIV, "kl", _EXAMPLES / "full.arpa", _EXAMPLES / "pruned.arpa")
+    seconds = Counter({"start-up": start_up.seconds})
+
+    def timing(stage, function, *arguments):
+        started = time.perf_counter()
+        result = function(*arguments)
+        seconds[stage] += time.perf_counter() - started
+        return result
+
+    with ExitStack() as stack, redirect_stdout(io.StringIO()):
+        run(["kl", str(_EXAMPLES / "full.arpa"), str(_EXAMPLES / "pruned.arpa")])
+        for name, stage in _STAGES.items():
+            stack.enter_context(patch(name, partial(timing, stage, resolve_name(name))))
+        run(["kl", *map(str, paths)])
+    return ", ".join(f"{stage} {part / seconds.total():.0%}" for stage, part in seconds.items())
 
 
 def kl_and_scoring(places):
@@ -14,15 +51,15 @@ def kl_and_scoring(places):
 
     for order in (3, 5):
         paths = [places.arpa / f"gcide.{order}{kind}.arpa" for kind in ("", ".pruned")]
-        repeat = 3 if order == 3 else 1
-        ours = process(*SEQDIV, "kl", *paths, repeat=repeat)
-        theirs = process(sys.executable, "-c", _LOAD, *paths, repeat=repeat)
+        ours = process(*SEQDIV, "kl", *paths)
+        theirs = process(sys.executable, "-c", _LOAD, *paths)
         yield Row(
             f"`kl`, GCIDE {order}-gram to its pruned form",
             str(ours),
             f"KenLM loads both: {theirs}",
-            f"{ours.seconds / theirs.seconds:.1f} × the time",
+            f"{ours.seconds / theirs.seconds:.2f} × the time",
         )
+        yield Row("Its stages", stage_shares(paths))
 
     path, config = places.arpa / "gcide.3.arpa", kenlm.Config()
     config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE

@@ -16,6 +16,7 @@ import numpy as np
 from seqdiv.errors import SeqdivError, blaming, counted, excerpt
 from seqdiv.io.alphabet import Alphabet
 from seqdiv.io.counts import has_counts, with_counts
+from seqdiv.io.events import EVENT_TABLE, begins_events
 from seqdiv.io.samples import SAMPLES, promised_strings, sample_kind
 from seqdiv.io.signatures import XES, Signature, signature_of
 from seqdiv.io.source import Block, PathLike, Source, opened
@@ -149,6 +150,11 @@ def _is_log(
 def _of_lines(
     chunks: Iterator[Lines], head: str, alphabet: Alphabet, tokens: str | None, notes: list[str]
 ) -> Corpus:
+    if not tokens and begins_events(head):
+        notes.append(
+            f"this looks like {EVENT_TABLE}, but each row was taken for a string; give an XES log "
+            "or the activities of each case on one line, or confirm the rows with --tokens"
+        )
     tokens = tokens or alphabet.tokens_for(head, notes)
     if not head.isascii():
         symbols = _WITH_ACCENTS.findall(head) if tokens == "chars" else head.split()

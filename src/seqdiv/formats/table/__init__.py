@@ -10,9 +10,11 @@ import re
 from dataclasses import replace
 from itertools import islice
 
+from seqdiv.errors import SeqdivError
 from seqdiv.formats.table.choice import chosen
 from seqdiv.formats.table.framing import Frame, framed
 from seqdiv.io.cells import SAMPLED_ROWS
+from seqdiv.io.events import EVENT_TABLE, heads_events
 from seqdiv.io.numbers import is_number
 from seqdiv.io.sheet import read_sheet, separator_of
 from seqdiv.io.source import Options, Source, numbered
@@ -82,9 +84,17 @@ def is_block_of_counts(source: Source) -> bool:
 
 def read(source: Source, options: Options) -> Draft:
     separator = None if source.is_workbook else separator_of(source, _SEPARATORS)
-    frame = framed(read_sheet(source, _SEPARATORS), separator)
+    sheet = read_sheet(source, _SEPARATORS)
     is_spaced = separator == " " and not source.head.lstrip().startswith('"')
-    return read_frame(replace(frame, is_spaced=is_spaced), options)
+    try:
+        return read_frame(replace(framed(sheet, separator), is_spaced=is_spaced), options)
+    except SeqdivError as error:
+        if not (sheet.rows and heads_events(sheet.rows[0])):
+            raise
+        raise SeqdivError(
+            f"this looks like {EVENT_TABLE}; count how often each activity follows each other "
+            "within a case, and give a table of from, to and count"
+        ) from error
 
 
 def read_frame(frame: Frame, options: Options) -> Draft:

@@ -1,0 +1,39 @@
+"""Telling an event log in a table by its headings, since it is neither a model nor a corpus.
+
+Such a log has a row for each event. It is never read: the order of its events rests on its times,
+and a date such as 01/05 cannot be put in order without a guess.
+"""
+
+import re
+from collections.abc import Sequence
+
+EVENT_TABLE = "an event log, with a row for each event"
+
+_ROLES = (
+    {"case", "trace", "session", "visit", "visitor", "user", "customer", "journey", "ticket"},
+    {"activity", "event", "action", "page", "screen", "step", "task", "concept"},
+    {"time", "timestamp", "date", "datetime", "at"},
+)
+#: A word of case_id, CaseID or case:concept:name.
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+#: A cell of more words is a clause of a sentence.
+_MOST_WORDS = 3
+
+
+def heads_events(headings: Sequence[str]) -> bool:
+    """Whether different columns are named as a case, an activity and a time."""
+    columns = [{word.lower() for word in _WORD.findall(heading)} for heading in headings]
+    cases, activities, times = (
+        {k for k, words in enumerate(columns) if words & role and len(words) <= _MOST_WORDS}
+        for role in _ROLES
+    )
+    return any(activities - {case, time} for case in cases for time in times - {case})
+
+
+def begins_events(text: str) -> bool:
+    """Whether text begins as such a table: with those headings, above a row that has a digit."""
+    first, second, *_ = *text.split("\n", 2), ""
+    return any(map(str.isdigit, second)) and any(
+        first.count(separator) <= second.count(separator) and heads_events(first.split(separator))
+        for separator in ",;\t"
+    )

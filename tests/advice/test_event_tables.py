@@ -1,0 +1,64 @@
+"""An event log in a spreadsheet is named for what it is, and the remedies are followed."""
+
+import pytest
+
+import seqdiv
+from seqdiv import SeqdivError, SeqdivWarning
+from tests.oracles.logs import event, log
+from tests.oracles.samples import workbook
+
+EVENTS = [(1, "Home"), (2, "Home"), (1, "Pay"), (3, "Home"), (4, "Home")]
+TIMES = "2026-05-01 10:0{}", "01/05/2026 10:0{}", "177759420{}"
+HEADINGS = [
+    "case,activity,time",
+    "Case ID,Activity,Complete Timestamp",
+    "case:concept:name,concept:name,time:timestamp",
+    "sessionId,event_name,event_time",
+]
+
+
+def text_of(headings=HEADINGS[0], time=TIMES[0], prefix=""):
+    rows = (f"{prefix}{case},{what},{time.format(k)}" for k, (case, what) in enumerate(EVENTS))
+    return "\n".join([headings, *rows, ""])
+
+
+@pytest.mark.parametrize("prefix", ["", "C"])
+@pytest.mark.parametrize("time", TIMES)
+@pytest.mark.parametrize("headings", HEADINGS)
+def test_it_is_no_model(write, headings, time, prefix):
+    with pytest.raises(SeqdivError, match=r"an event log.*; count how often"):
+        seqdiv.load(write("log.csv", text_of(headings, time, prefix)))
+
+
+def test_its_counts_are_a_model(write, tmp_path):
+    rows = [line.split(",") for line in text_of().splitlines()]
+    with pytest.raises(SeqdivError, match="give a table of from, to and count"):
+        seqdiv.load(workbook(tmp_path / "log.xlsx", rows))
+    counts = "from,to,count\nStart,Home,4\nHome,End,3\nHome,Pay,1\nPay,End,1\n"
+    assert seqdiv.load(write("counts.csv", counts)).probability(["Home", "Pay", "End"]) == 0.25
+
+
+def test_a_table_of_such_headings_that_can_be_read_is_read(write):
+    assert seqdiv.load(write("t.csv", "user,event,time\n.5,.25,.25\n")).probability(["user"]) == 0.5
+
+
+@pytest.mark.filterwarnings("ignore:.*estimate the discounts")
+@pytest.mark.parametrize("separator", ",;\t")
+def test_it_is_no_corpus(write, separator):
+    def words(text, **options):
+        return seqdiv.fit(corpus=write("corpus", text), order=2, **options).model.vocabulary
+
+    table = text_of().replace(",", separator)
+    with pytest.warns(SeqdivWarning, match="an event log.* each row was taken for a string"):
+        rows = words(table)
+    assert words(table, tokens="words") == rows
+    traces = log(event("Home") + event("Pay"))
+    assert words("Home Pay\nHome\n") == words(traces) == {"Home", "Pay", "<unk>"}
+
+
+@pytest.mark.filterwarnings("ignore:.*estimate the discounts")
+def test_prose_is_not_taken_for_one():
+    seqdiv.fit(corpus=["In that case, one step, at a time", "he said, and went, slowly"], order=2)
+    seqdiv.fit(
+        corpus=["In that case, one step, at a later time", "he said, in 1990, slowly"], order=2
+    )

@@ -77,6 +77,12 @@ def test_a_script_without_a_model_is_named():
     assert same.probability > 0.9 > 0.5 > other.probability
 
 
+def test_one_warning_names_all_the_scripts_that_one_is_not_compared_with():
+    with pytest.warns(SeqdivWarning, match=r"3 of the candidates \(Hangul, Thai\)") as caught:
+        pair.match("auto", ["Иван Петров"], ["김민준", "Ivan Petrov", "สมชาย", "박진희"])
+    assert len(caught) == 1
+
+
 @pytest.mark.parametrize(
     ("name", "script"),
     [

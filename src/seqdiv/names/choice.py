@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,21 +99,31 @@ def _by_script(
     queries: Sequence[str], candidates: Sequence[str], roles: tuple[str, str]
 ) -> list[Choice]:
     choices, listed = [], _grouped(candidates)
-    for (ours, asked), (theirs, members) in product(_grouped(queries).items(), listed.items()):
-        these = f"{len(asked):,} of the {roles[0]} ({ours})"
-        those = f"{len(members):,} of the {roles[1]} ({theirs})"
-        if name := _model_for(ours, theirs):
-            _announce(f"auto: {name} for {these} and {those}")
-        else:
-            example = candidates[members[0]] if ours == LATIN else queries[asked[0]]
-            outcome = "only equal tokens match" if ours == theirs else "they are not compared"
-            warn(
-                f"there is no ready model for {these} and {those}, such as {excerpt(example)}, "
-                f"so {outcome}; train one with seqdiv pair train"
-            )
-        if name or ours == theirs:  # equal tokens match under any model
-            choices.append(Choice(ready_model(name or _OF_SCRIPT[LATIN]), asked, members))
+    for ours, asked in _grouped(queries).items():
+        these, apart = f"{len(asked):,} of the {roles[0]} ({ours})", []
+        for theirs, members in listed.items():
+            those = f"{len(members):,} of the {roles[1]} ({theirs})"
+            if name := _model_for(ours, theirs):
+                _announce(f"auto: {name} for {these} and {those}")
+                choices.append(Choice(ready_model(name), asked, members))
+            elif ours == theirs:  # equal tokens match under any model
+                _warn_of_no_model(these, those, queries[asked[0]], "only equal tokens match")
+                choices.append(Choice(ready_model(_OF_SCRIPT[LATIN]), asked, members))
+            else:
+                apart.append(theirs)
+        if apart:
+            count = sum(len(listed[script]) for script in apart)
+            those = f"{count:,} of the {roles[1]} ({', '.join(apart)})"
+            example = candidates[listed[apart[0]][0]] if ours == LATIN else queries[asked[0]]
+            _warn_of_no_model(these, those, example, "they are not compared")
     return choices
+
+
+def _warn_of_no_model(these: str, those: str, example: str, outcome: str) -> None:
+    warn(
+        f"there is no ready model for {these} and {those}, such as {excerpt(example)}, "
+        f"so {outcome}; train one with seqdiv pair train"
+    )
 
 
 def _grouped(names: Sequence[str]) -> dict[str, Ints]:

@@ -85,3 +85,9 @@ def test_a_limit_is_raised(monkeypatch):
         seqdiv.prune("full.arpa", size=9)
     monkeypatch.setattr(limits, "BUILT_NGRAMS", 14)
     assert seqdiv.prune("full.arpa", size=9).size == 9
+
+
+def test_a_text_that_is_given_as_a_model_is_trained_on(command, examples, tmp_path):
+    text, options = examples / "requests.txt", ("--order", 2, "-o", tmp_path / "m.arpa")
+    assert "train a model on it with seqdiv fit --corpus" in command("fit", text, *options).err
+    assert command("fit", "--corpus", text, *options).status == 0

@@ -351,5 +351,7 @@ def _sniffed(source: Source) -> ModuleType:
         if source.suffix in row.suffixes and source.suffix != ".txt":
             return row.module
     raise SeqdivError(
-        f"cannot tell what format this is; name it with --format: {', '.join(FORMATS)}", 1
+        f"cannot tell what format this is; name it with --format ({', '.join(FORMATS)}) or, if it "
+        "is a text, train a model on it with seqdiv fit --corpus",
+        1,
     )

@@ -9,14 +9,33 @@ import sys
 
 import pytest
 
+from seqdiv.cli import options
 from seqdiv.cli.examples import SUMMARIES
+from seqdiv.formats import neural, registry, table
 
 
 @pytest.mark.parametrize("group", [[], ["pair"]])
 def test_no_summary_is_cut_off(command, group):
-    listed = command(*group, "--help").out.partition("Commands:")[2].splitlines()[1:]
+    listed = command(*group, "--help").out.partition("Commands:\n")[2]
+    listed = listed.partition("\n\n")[0].splitlines()
     assert len(listed) >= 6
     assert all(re.fullmatch(r"  [a-z-]+ +[A-Z].*\w\.", line) for line in listed)
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_no_usage_doubles_its_marks(command, name):
+    usage = command(*name.split(), "--help").out.splitlines()[0]
+    assert not re.search(r"\[\[|\.\.\.\W\.\.\.", usage)
+
+
+def test_the_names_in_the_help_are_those_of_the_library():
+    assert sorted(options.FORMATS) == sorted(registry.FORMATS)
+    assert (tuple(options.TABLE_KINDS), tuple(options.DTYPES)) == (table.KINDS, neural.DTYPES)
+
+
+@pytest.mark.parametrize("name", options.WRITTEN_FORMATS)
+def test_each_format_in_the_help_is_written(command, examples, tmp_path, name):
+    assert command("convert", examples / "full.arpa", tmp_path / "out", "--to", name).status == 0
 
 
 @pytest.mark.filterwarnings("ignore::seqdiv.SeqdivWarning")
@@ -31,7 +50,12 @@ def test_each_example_runs(command, examples, tmp_path, monkeypatch, name):
 
 @pytest.mark.parametrize(
     ("typed", "expected"),
-    [("cro", "cross-entropy"), ("pair ev", "evaluate"), ("kl --corp", "--corpus")],
+    [
+        ("cro", "cross-entropy"),
+        ("pair ev", "evaluate"),
+        ("kl --corp", "--corpus"),
+        ("kl p q --format ed", "edges"),
+    ],
 )
 def test_the_shell_completes(typed, expected):
     words = {"COMP_WORDS": f"seqdiv {typed}", "COMP_CWORD": str(len(typed.split()))}

@@ -52,17 +52,22 @@ def fit(
     context: typer.Context,
     output: o.Output,
     model: Annotated[
-        str | None, typer.Argument(metavar="[SOURCE]", help="The model to come close to.")
+        str | None, typer.Argument(metavar="SOURCE", help="The model to come close to.")
     ] = None,
     corpus: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Or else the strings to come close to.")
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Train on these strings, one a line, in place of a SOURCE."
+        ),
     ] = None,
     order: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Build an n-gram model of this order.")
     ] = None,
     like: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Or else give this model's structure new weights."),
+        typer.Option(
+            metavar="MODEL", help="Give this model's structure new weights, in place of --order."
+        ),
     ] = None,
     tokens: o.Split = None,
     samples: Annotated[

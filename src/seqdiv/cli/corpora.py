@@ -18,7 +18,7 @@ _OF_SCORE = "base", "tokens", "encoding", "each", "documents", "field", "window"
 def score(
     context: typer.Context,
     models: Annotated[
-        list[str], typer.Argument(metavar="MODEL...", help="One model, or several to rank.")
+        list[str], typer.Argument(metavar="MODEL", help="One model, or several to rank.")
     ],
     corpus: Annotated[
         str, typer.Option(metavar="FILE", help="One string a line, a sample file or an XES log.")
@@ -65,7 +65,10 @@ def sample(
     output: o.Output = "-",
     seed: o.Seed = 0,
     length: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Symbols from a process (100).")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Symbols from a model that never stops; by default, 100."
+        ),
     ] = None,
     words: Annotated[
         bool, typer.Option("--words", help="Put spaces even between single characters.")
@@ -112,7 +115,7 @@ def next_symbol(
     model: o.Model,
     prefix: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SYMBOL]...", help="The prefix: symbols, or one line of a corpus."),
+        typer.Argument(metavar="SYMBOL", help="The prefix: symbols, or one line of a corpus."),
     ] = None,
     top: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="List only the K likeliest.")

@@ -6,7 +6,7 @@ import typer
 
 #: The examples run in a clone of the repository.
 SUMMARIES = {
-    "entropy": ("How many bits a model's strings take.", "examples/target.pcfg"),
+    "entropy": ("How unpredictable a model is, in bits.", "examples/target.pcfg"),
     "cross-entropy": (
         "What P's strings cost when Q codes them.",
         "examples/full.arpa examples/pruned.arpa",
@@ -24,15 +24,15 @@ SUMMARIES = {
         "examples/full.arpa examples/pruned.arpa -o convergence.png",
     ),
     "score": (
-        "Rank models by cross entropy on a corpus.",
+        "Rank models by their perplexity on a corpus.",
         "examples/target.pcfg examples/learned.pcfg --corpus examples/visits.txt",
     ),
     "sample": ("Draw strings from a model.", "examples/sentences.pcfg -n 5"),
     "next": ("Predict the symbol after a prefix.", "examples/target.pcfg login add"),
     "prune": ("Make an n-gram model smaller.", "examples/full.arpa --size 10 -o small.arpa"),
     "fit": (
-        "Build the model closest to another, or to a corpus.",
-        "examples/sentences.pcfg --order 2 -o bigram.arpa",
+        "Train a model on a corpus, or fit one to another model.",
+        "--corpus examples/requests.txt --order 3 -o trigram.arpa",
     ),
     "info": ("Say what a model is, and how it was read.", "examples/shop.csv"),
     "convert": ("Write a model in another format.", "examples/target.pcfg target.att"),
@@ -53,5 +53,9 @@ SUMMARIES = {
 def describe(command: Any, group: typer.Typer) -> None:
     own = command.name or command.callback.__name__.replace("_", "-")
     name = f"{group.info.name} {own}" if isinstance(group.info.name, str) else own
-    command.short_help, arguments = SUMMARIES[name]
-    command.epilog = f"\b\nExample:\n  seqdiv {name} {arguments}"  # \b keeps it from being wrapped
+    command.short_help, command.epilog = SUMMARIES[name][0], example_of(name)
+
+
+def example_of(name: str) -> str:
+    line = f"seqdiv {name} {SUMMARIES[name][1]}".rstrip()
+    return f"\b\nExample:\n  {line}"  # \b keeps it from being wrapped

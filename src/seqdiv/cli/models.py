@@ -55,7 +55,10 @@ def draw(
     context: typer.Context,
     model: o.Model,
     q: Annotated[
-        str | None, typer.Argument(metavar="[Q]", help="Shade by the KL divergence to it.")
+        str | None,
+        typer.Argument(
+            metavar="Q", help="Shade the states by their shares of the KL divergence to this model."
+        ),
     ] = None,
     output: o.Output = "-",
     smooth: o.Smooth = None,
@@ -83,7 +86,8 @@ def random(
         int, typer.Option(min=1, metavar="N", help="Symbols, named 0, 1 and so on.")
     ] = 2,
     rules: Annotated[
-        int | None, typer.Option(metavar="N", help="Rules, stops included; by default, all.")
+        int | None,
+        typer.Option(metavar="N", help="Rules, stops included; by default, every possible one."),
     ] = None,
     mean_length: Annotated[
         float | None, typer.Option(metavar="L", help="The mean length of a string.")

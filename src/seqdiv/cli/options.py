@@ -32,14 +32,30 @@ class Documents(StrEnum):
     JSONL = "jsonl"
 
 
-Model = Annotated[str, Argument(metavar="MODEL", help="A model file, TABLE:NAME or hf:NAME.")]
-P = Annotated[str, Argument(metavar="P", help="The true model: a file, TABLE:NAME or hf:NAME.")]
+#: The library has these names too, but importing it would slow the help and the completion.
+FORMATS = "json grammar pautomac flexfringe sdfa openfst aalpy arpa tra table".split()  # noqa: SIM905
+TABLE_KINDS = ["chain", "distribution", "edges"]
+WRITTEN_FORMATS = ["json", "grammar", "openfst", "arpa"]
+DTYPES = ["float32", "bfloat16", "float16", "float64"]
+
+
+def _either(names: list[str]) -> str:
+    return f"{', '.join(names[:-1])} or {names[-1]}"
+
+
+_SOURCES = "a file, FILE:NAME for one row or column of a table, or hf:NAME from Hugging Face"
+Model = Annotated[str, Argument(metavar="MODEL", help=f"The model: {_SOURCES}.")]
+P = Annotated[str, Argument(metavar="P", help=f"The model that you trust: {_SOURCES}.")]
 Q = Annotated[str, Argument(metavar="Q", help="The model that is judged.")]
-Qs = Annotated[list[str], Argument(metavar="Q...", help="The model to judge, or several to rank.")]
+Qs = Annotated[list[str], Argument(metavar="Q", help="The model to judge, or several to rank.")]
 Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 To = Annotated[
     str | None,
-    Option(metavar="NAME", help="Write json, grammar, openfst or arpa, whatever the extension."),
+    Option(
+        metavar="NAME",
+        help=f"Write {_either(WRITTEN_FORMATS)}, whatever the extension.",
+        autocompletion=lambda: WRITTEN_FORMATS,
+    ),
 ]
 
 InBase = Annotated[Base, Option("--base", help="Bits, nats or hartleys.")]
@@ -55,10 +71,11 @@ Smooth = Annotated[
 ]
 Shared = Annotated[
     Vocabulary | None,
-    Option("--vocabulary", help="First restrict both models to their common words."),
+    Option("--vocabulary", help="First restrict the models to the words that they all have."),
 ]
 Length = Annotated[
-    int | None, Option(min=1, metavar="N", help="Take the first N symbols of a process.")
+    int | None,
+    Option(min=1, metavar="N", help="Take the first N symbols of a model that never stops."),
 ]
 Explain = Annotated[bool, Option("--explain", help="Show the states and symbols that add most.")]
 Estimate = Annotated[bool, Option("--estimate", help="Sample even if there is an exact answer.")]
@@ -92,8 +109,9 @@ Format = Annotated[
     Option(
         "--format",
         metavar="NAME",
-        help="Overrule the content: json, grammar, pautomac, flexfringe, sdfa, openfst, aalpy, "
-        "arpa, tra or table. Or say what the tables hold: chain, distribution or edges.",
+        help=f"Read the models as {_either(FORMATS)}, whatever they look like. Or say what the "
+        f"tables hold: {_either(TABLE_KINDS)}.",
+        autocompletion=lambda: FORMATS + TABLE_KINDS,
     ),
 ]
 Header = Annotated[
@@ -107,28 +125,44 @@ Totals = Annotated[
 Start = Annotated[str | None, Option(metavar="STATE", help="The first state of a Markov chain.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of the input files.")]
 Normalize = Annotated[
-    bool, Option("--normalize", help="Rescale every state, then condition on stopping.")
+    bool, Option("--normalize", help="Rescale each state to sum to 1, and condition on stopping.")
 ]
 Symbols = Annotated[str | None, Option(metavar="FILE", help="The symbol table of OpenFst text.")]
 
 Device = Annotated[
-    str | None, Option(metavar="NAME", help="Where a neural model runs: cpu, cuda, mps… (cpu).")
+    str | None,
+    Option(metavar="NAME", help="Where a neural model runs, such as cuda; by default, cpu."),
 ]
 Dtype = Annotated[
     str | None,
-    Option(metavar="NAME", help="Its precision: float32, bfloat16, float16 or float64 (float32)."),
+    Option(
+        metavar="NAME",
+        help=f"A neural model's arithmetic: {_either(DTYPES)}; by default, the first.",
+        autocompletion=lambda: DTYPES,
+    ),
 ]
 Cut = Annotated[
     Documents | None,
-    Option("--documents", help="What a document is, for a neural model (lines, or by extension)."),
+    Option(
+        "--documents",
+        help="What a neural model reads as one document; by default, lines, or jsonl for a .jsonl.",
+    ),
 ]
-Field = Annotated[str | None, Option(metavar="NAME", help="The text of a JSON line (text).")]
+Field = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The field of a JSON line that holds its text; by default, text."),
+]
 Window = Annotated[
     int | None,
-    Option(min=1, metavar="W", help="Tokens read at once (the model's context, up to 2,048)."),
+    Option(
+        min=1,
+        metavar="W",
+        help="Tokens that a neural model reads at once; by default, its context, up to 2,048.",
+    ),
 ]
 Stride = Annotated[
-    int | None, Option(min=1, metavar="S", help="Tokens scored by each later window (all of it).")
+    int | None,
+    Option(min=1, metavar="S", help="Tokens by which the window moves on; by default, all of it."),
 ]
 
 Threads = Annotated[

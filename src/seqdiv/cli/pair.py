@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import seqdiv
-from seqdiv.cli import common, guard
+from seqdiv.cli import common, examples, guard
 from seqdiv.cli import options as o
 from seqdiv.errors import SeqdivError, shown
 
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from seqdiv.names.matches import Others
 
 app = typer.Typer(
-    name="pair", no_args_is_help=True, help="Train a pair HMM, and match names across scripts."
+    name="pair",
+    no_args_is_help=True,
+    help="Match names across scripts, and train pair HMMs.",
+    epilog=examples.example_of("pair match"),
 )
 
 
@@ -48,11 +51,15 @@ _ModelOrAuto = Annotated[
 ]
 _Pairs = Annotated[str, Argument(metavar="PAIRS", help="A .tsv, .csv or .xlsx of pairs.")]
 _Column = Annotated[
-    str | None, Option(metavar="COLUMN", help="That column's heading, or its number from 1.")
+    str | None,
+    Option(metavar="COLUMN", help="The column of these names, by heading or by number from 1."),
 ]
 _Header = Annotated[
     bool | None,
-    Option("--header/--no-header", help="Whether there is one; by default, as it looks."),
+    Option(
+        "--header/--no-header",
+        help="Whether the first row holds headings; by default, as it looks.",
+    ),
 ]
 _QueryHeader = Annotated[
     bool | None, Option("--query-header/--no-query-header", help="The same, for QUERIES alone.")
@@ -119,14 +126,14 @@ def train(
     pairs: _Pairs,
     output: o.Output,
     kind: Annotated[
-        Kind, Option(help="Condition each edit on the one before, or use three states.")
+        Kind, Option(help="context: each edit depends on the one before. classic: three states.")
     ] = Kind.CONTEXT,
     noisy: Annotated[bool, Option("--noisy", help="Allow that many pairs are wrong.")] = False,
     each: Annotated[
         str | None,
         Option(
             metavar="FILE",
-            help="Write each pair's chance of being true; with --noisy, MODEL.pairs.tsv.",
+            help="Write each pair's chance of being true; --noisy does, beside the model.",
         ),
     ] = None,
     iterations: Annotated[

@@ -8,7 +8,7 @@ from typing import Literal
 from seqdiv.errors import counted, shown
 from seqdiv.results.corpus import Conventions
 from seqdiv.results.measure import TITLES, Kind, Method, adjustments
-from seqdiv.results.ranking import Ranked, Ranking, verdict
+from seqdiv.results.ranking import Ranked, Ranking, losses_of_all, verdict
 from seqdiv.results.text import columns, interval, percent
 
 #: The positions that an explanation has.
@@ -78,6 +78,7 @@ def _report(result: CorpusDivergence) -> str:
         ["same top", f"{percent(result.same_top)} of positions have the same likeliest symbol"],
         ["perplexity", f"{result.perplexity_p:.5g} under P, {result.perplexity_q:.5g} under Q"],
         *_setting(result),
+        *adjustments(result),
     ]
     lines = [f"{TITLES[result.measure]}: {_figure(result)}{unit} ({_how_found(result)})"]
     lines += [f"  {line}" for line in columns(facts)]
@@ -93,7 +94,11 @@ def _ranking(result: CorpusRanking) -> str:
         figures = _figure(m), verdict(m), *spread, percent(m.same_top), f"{m.perplexity_q:.5g}"
         rows.append([str(m.rank), shown(m.name), *figures])
     best = ranked[0]
-    facts = [["perplexity", f"{best.perplexity_p:.5g} under P"], *_setting(best)]
+    facts = [
+        ["perplexity", f"{best.perplexity_p:.5g} under P"],
+        *_setting(best),
+        *losses_of_all(ranked),
+    ]
     lines = [f"{TITLES[result.measure]} of {counted(len(ranked), 'model')} ({_how_found(best)})"]
     lines += [*columns(rows), *(f"  {line}" for line in columns(facts))]
     lines += map(shown, (*result.inputs, *dict.fromkeys(n for m in ranked for n in m.notes)))
@@ -117,7 +122,6 @@ def _setting(result: CorpusDivergence) -> Iterator[list[str]]:
     yield ["corpus", f"{size} ({result.read_as})"]
     if result.conventions is not None:
         yield ["read in", result.conventions.windows]
-    yield from adjustments(result)
 
 
 def _explained(result: CorpusDivergence, *title: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -98,6 +98,7 @@ TITLES = {
     "js": "Jensen-Shannon divergence",
 }
 ALWAYS_FINITE = "The Jensen-Shannon divergence is always finite: seqdiv js."
+MAY_BE_INFINITE = "An estimate can miss a rare string that Q lacks, which would make this infinite."
 
 
 def _report(result: Measure) -> str:
@@ -112,14 +113,17 @@ def _report(result: Measure) -> str:
     lines += [*map(shown, result.inputs), *result.notes]
     if math.isinf(result.value):
         lines.append(ALWAYS_FINITE)
-    may_be_infinite = result.upper in (None, math.inf) and result.measure in ("cross-entropy", "kl")
-    if may_be_infinite and math.isfinite(result.value):
-        lines.append(
-            "An estimate can miss a rare string that Q lacks, which would make this infinite."
-        )
+    if may_be_infinite(result):
+        lines.append(MAY_BE_INFINITE)
     if result.explanation is not None:
         lines += ["", *_explained(result, result.explanation)]
     return "\n".join(lines)
+
+
+def may_be_infinite(result: Measure) -> bool:
+    """Whether a finite value is only what a sample showed, with no bound above it."""
+    is_open = result.upper in (None, math.inf) and result.measure in ("cross-entropy", "kl")
+    return is_open and math.isfinite(result.value)
 
 
 def _headline(result: Measure) -> str:
@@ -164,11 +168,15 @@ def _finite(result: Measure) -> Iterator[list[str]]:
         yield ["mean length", f"{mean_length} symbols"]
 
 
+def losses(names: Iterable[str], lost: Iterable[Loss]) -> Iterator[list[str]]:
+    for name, loss in zip(names, lost, strict=False):
+        words, share = counted(loss.words, "word"), percent(loss.mass)
+        yield [f"{shown(name)} lost", f"{words}, found in {share} of its strings"]
+
+
 def adjustments(result: Measure) -> Iterator[list[str]]:
     """What was done to the models, and what could not be done."""
-    for side, loss in zip("PQ", result.lost, strict=False):
-        words, share = counted(loss.words, "word"), percent(loss.mass)
-        yield [f"{side} lost", f"{words}, found in {share} of its strings"]
+    yield from losses("PQ", result.lost)
     if (correction := result.largest_correction) is not None:
         yield ["normalised", f"the largest correction to a context's total was {correction:.2g}"]
     if result.why_not_exact is not None:
@@ -210,7 +218,8 @@ def _explained(result: Measure, table: Explanation) -> Iterator[str]:
         figures = f"{row.share:.6g}", percent(row.share / (total or 1)), f"{row.visits:.4g}"
         rows.append([*figures, *states, spelled(row.prefix, 8), ", ".join(symbols)])
     if result.measure == "entropy":
-        rows = [row[:4] + row[5:] for row in rows]
+        column = rows[0].index("Q state")
+        rows = [row[:column] + row[column + 1 :] for row in rows]
     yield from columns(rows)
     if rest := float(table.shares[TOP_ROWS:].sum()):
         yield f"{rest:.6g} more in {counted(len(table) - TOP_ROWS, 'other state pair')}"

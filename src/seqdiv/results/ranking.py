@@ -1,18 +1,22 @@
 """What a measure returns for several Qs, and its report."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from seqdiv.errors import counted, shown
 from seqdiv.results.base import Displayed
 from seqdiv.results.measure import (
     ALWAYS_FINITE,
+    MAY_BE_INFINITE,
     TITLES,
     Kind,
     Measure,
     Method,
     figure,
     how_found,
+    losses,
+    may_be_infinite,
     per,
 )
 from seqdiv.results.text import columns, interval, percent, spelled, standing_digits
@@ -44,10 +48,13 @@ class Ranking(Displayed):
 
 def _report(result: Ranking) -> str:
     ranked = sorted(result.models, key=lambda model: model.rank)
-    title = f"{'Symmetric ' * bool(ranked[0].directions)}{TITLES[result.measure]}"
+    title = TITLES[result.measure]
+    if ranked[0].directions:
+        title = f"Symmetric {title}"
     rows = [["rank", "model", per(ranked[0]), "behind the best", "method"]]
     rows += [[str(m.rank), shown(m.name), figure(m), verdict(m), how_found(m)] for m in ranked]
     lines = [f"{title} of {counted(len(ranked), 'model')}", *columns(rows)]
+    lines += (f"  {line}" for line in columns(list(losses_of_all(ranked))))
     lines += map(shown, result.inputs)
     for model in ranked:
         if math.isinf(model.value):
@@ -55,11 +62,22 @@ def _report(result: Ranking) -> str:
             lacked += " P's strings" if model.witness_of == "P" else " its strings in P"
             lines.append(f"{shown(model.name)} {lacked}, such as: {spelled(model.witness or ())}")
     lines += dict.fromkeys(note for model in ranked for note in model.notes)
-    lines += [ALWAYS_FINITE] * math.isinf(ranked[-1].value)
+    if math.isinf(ranked[-1].value):
+        lines.append(ALWAYS_FINITE)
+    for model in ranked:
+        if any(map(may_be_infinite, model.directions or [model])):
+            lines.append(f"{shown(model.name)}: {MAY_BE_INFINITE}")
     for model in ranked:
         if model.explanation is not None:
             lines += ["", f"{shown(model.name)}:", str(model)]
     return "\n".join(lines)
+
+
+def losses_of_all(ranked: Sequence[Ranked]) -> Iterator[list[str]]:
+    """What a shared vocabulary took from P, and from each Q."""
+    yield from losses(["P"], ranked[0].lost)
+    for model in ranked:
+        yield from losses([model.name], model.lost[1:])
 
 
 def verdict(model: Ranked) -> str:

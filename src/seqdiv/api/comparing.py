@@ -24,7 +24,7 @@ from seqdiv.routes.table import answer
 
 
 class Options(NamedTuple):
-    """Those that no route sees."""
+    """The options of a measure that no route sees."""
 
     base: Base
     smooth: float | None = None
@@ -82,7 +82,7 @@ def _neural_entries(question: Question, qs: Sequence[Model], options: Options) -
     models, notes = neural.comparable([question.p, *qs], question.workers)
     if options.smooth or options.vocabulary:
         raise SeqdivError("--smooth and --vocabulary do not apply to neural models; leave them out")
-    check_block(True, question.length)
+    check_block(is_process=True, length=question.length)
     p, *others = (neural.for_generations(model, question.length) for model in models)
     return [
         entry._replace(result=replace(entry.result, notes=(*entry.result.notes, *notes)))
@@ -119,7 +119,7 @@ def _check(question: Question, qs: Sequence[Model], options: Options) -> None:
         )
     check_block(p.is_process, question.length)
     if samples and samples < 2:
-        raise SeqdivError(f"an interval needs at least 2 samples, not {samples}")
+        raise SeqdivError(f"--samples {samples} gives no interval; draw at least 2 samples")
     if precision is not None and not (isinstance(precision, Real) and 0 < precision < 1):
         raise SeqdivError(
             f"a precision of {precision} is no share of the value; give one above 0 and below 1, "

@@ -72,11 +72,12 @@ def _split(model: Model, text: str) -> list[str]:
         return text.split()
     if spacing is None:
         return list(text if " " in model.symbols else text.strip())
-    return [spacing.mark] * spacing.leads + [spacing.mark if c == " " else c for c in text]
+    symbols = [spacing.mark if character == " " else character for character in text]
+    return [spacing.mark, *symbols] if spacing.leads else symbols
 
 
 def _after(model: Model, symbols: list[str]) -> Floats:
-    """The log-probability of each event."""
+    """The log-probability of each event after a prefix, which the model must be able to emit."""
     events = model.events_for([*symbols, END])[: len(symbols)]
     known = set(model.symbols)
     if unknown := [symbol for symbol in dict.fromkeys(symbols) if symbol not in known]:

@@ -53,7 +53,7 @@ def prune(
             _check_size(source, size)
             refit, curve = _pruned(source, size, math.inf if loss is None else loss / _BITS)
         result = with_loss(result_of(refit, "exact"), source, 0, workers)
-        curve[-1] = Step(result.size, result.loss or 0.0)
+        curve[-1] = Step(result.size, result.loss or 0.0)  # the loss as it was measured
         return delivered(replace(result, curve=tuple(curve)), output, to)
 
 
@@ -66,8 +66,12 @@ def check_target(size: int | None, loss: float | None) -> None:
         raise SeqdivError(f"a loss of {loss!r} is no number of bits; give 0 or more")
 
 
+def _least_size(source: NGramModel) -> int:
+    return len(source.symbols) + 1  # the 1-grams: those of its symbols, and </s>
+
+
 def _check_size(source: NGramModel, size: int | None) -> None:
-    least = len(source.symbols) + 1
+    least = _least_size(source)
     if size is not None and size < least:
         raise SeqdivError(
             f"every word keeps its 1-gram, so the least size is {least:,}; "
@@ -79,7 +83,7 @@ def _check_size(source: NGramModel, size: int | None) -> None:
 
 
 def _pruned(source: NGramModel, size: int | None, nats: float) -> tuple[Refit, list[Step]]:
-    size, curve = max(size or 0, len(source.symbols) + 1), list[Step]()
+    size, curve = max(size or 0, _least_size(source)), list[Step]()
     # The work of a round is in proportion to the n-grams that it drops.
     with progress.task("Pruning", max(source.trie.size - 1 - size, 1)) as advance:
 

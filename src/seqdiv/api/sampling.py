@@ -1,4 +1,4 @@
-"""Samples of a model, and Carrasco's experiment: how slowly test sets approach the exact KL."""
+"""Samples of a model, and how slowly test sets approach the exact KL divergence."""
 
 import math
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import numpy as np
 
 from seqdiv.api import neural
 from seqdiv.api.adjusting import Vocabulary, on_vocabulary, smoothed_for
+from seqdiv.api.comparing import remedy_for
 from seqdiv.api.inputs import (
     ModelLike,
     any_model,
@@ -82,20 +83,20 @@ def convergence(
     second = smoothed_for(first, second, smooth)
     length, workers = _length(first.is_process, length), workers_for((first, second), workers)
     if samples < 10:
-        raise SeqdivError(f"the largest test set needs at least 10 samples, not {samples}")
+        raise SeqdivError(f"a test set of {samples} shows no approach; draw at least 10 samples")
     reference = kl(first, second, base=base, length=length, seed=seed, workers=workers)
     reference = replace(reference, lost=(*p_lost, *q_lost), inputs=inputs)
     if math.isinf(reference.value):
-        raise SeqdivError(
-            f"the divergence is infinite, so nothing converges. {reference.notes[-1]}"
-        )
+        remedy = remedy_for(second, bool(reference.missing_words)).removeprefix("For ").rstrip(".")
+        raise SeqdivError(f"the divergence is infinite, so nothing converges; for {remedy}")
     shared = first, second, length, unit_of(base).per_nat
     typical, points = reference.mean_length or 0, []
     sizes = np.unique(
         np.geomspace(max(5, samples // 1000), samples, _TEST_SETS).round().astype(int)
     )
-    for i, size in enumerate(sizes.tolist()):
-        parts = map_draws(_log_ratios, shared, size, typical, (seed + 1) * _TEST_SETS + i, workers)
+    # Each test set has a seed that neither the reference nor another seed's test sets use.
+    for own_seed, size in enumerate(sizes.tolist(), (seed + 1) * _TEST_SETS):
+        parts = map_draws(_log_ratios, shared, size, typical, own_seed, workers)
         points.append(Point(size, *sum(parts, NOTHING).average()))
     return Convergence(reference, tuple(points))
 

@@ -27,7 +27,7 @@ from seqdiv.models.ngram.joining import BEGIN
 from seqdiv.models.protocols import Model, fewest_strings
 from seqdiv.models.scoring import Scores, WordScorer
 from seqdiv.results import batches
-from seqdiv.results.corpus import CorpusScore, Impossible, ModelScore
+from seqdiv.results.corpus import QUOTED_CHARACTERS, CorpusScore, Impossible, ModelScore
 from seqdiv.results.summary import Scored, perplexity, summarize
 from seqdiv.results.units import Base, Unit, unit_of
 from seqdiv.runtime import progress
@@ -64,10 +64,11 @@ def score(
     """
     check_outputs([each], [corpus, *(models if isinstance(models, list | tuple) else [models])])
     loaded, unit = _loaded(models), unit_of(base)
-    names = [model.name or f"model {i}" for i, model in enumerate(loaded, 1)]
     is_text = any(model.reads_text for model in loaded)
     if is_text:  # a network and its changed copy have one name
         names = names_of(loaded)
+    else:
+        names = [model.name or f"model {i}" for i, model in enumerate(loaded, 1)]
     text = Text(documents, field, window, stride)
     text.check(loaded)
     job = texts.Job(
@@ -183,9 +184,11 @@ class _Totals:
                 self.known += totals.known
                 both = zip(self.first_zeros, totals.first_zeros, strict=True)
                 self.first_zeros = [earlier or later for earlier, later in both]
-                self.empty, self.marks = self.empty + totals.empty, self.marks + totals.marks
+                self.empty += totals.empty
+                self.marks += totals.marks
                 self.shortened += totals.shortened
-                self.blocks = self.blocks if totals.blocks is None else totals.blocks
+                if totals.blocks is not None:
+                    self.blocks = totals.blocks
                 advance(len(scored.lines))
                 yield scored
 
@@ -224,4 +227,4 @@ def _first_impossible(chunk: Chunk, lines: Ints, log_probs: Floats) -> Impossibl
 
 
 def _placed(chunk: Chunk, lines: Ints, row: int) -> Impossible:
-    return Impossible(int(lines[row]), text_of(chunk, lines, row)[:200])
+    return Impossible(int(lines[row]), text_of(chunk, lines, row)[:QUOTED_CHARACTERS])

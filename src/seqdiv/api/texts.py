@@ -23,7 +23,13 @@ from seqdiv.models.neural.model import NeuralModel
 from seqdiv.models.protocols import Model
 from seqdiv.models.scoring import WordScorer
 from seqdiv.models.strings import Strings
-from seqdiv.results.corpus import Conventions, CorpusScore, Impossible, ModelScore
+from seqdiv.results.corpus import (
+    QUOTED_CHARACTERS,
+    Conventions,
+    CorpusScore,
+    Impossible,
+    ModelScore,
+)
 from seqdiv.results.summary import Scored, as_one_string, summarize
 from seqdiv.results.units import Unit
 from seqdiv.runtime import progress
@@ -66,7 +72,8 @@ class _ByTokens:
         self.unknown += int(np.isin(ids.events, self.model.tokenizer.control).sum())
         for (line, text), each in zip(group, encoded, strict=True):
             if not self._spells(each.ids, text):
-                self.changed, self.first_changed = self.changed + 1, self.first_changed or line
+                self.changed += 1
+                self.first_changed = self.first_changed or line
         places = np.concatenate([each.places for each in encoded])
         log_probs = self.model.token_log_probs(ids, advance)
         return _Parts(row_of(ids.first), places, np.ones(len(places), np.int32), log_probs)
@@ -107,7 +114,9 @@ class _ByLines:
             (i, place, line) for i, each in enumerate(group) for place, line in _lines(each.text)
         ]
         document, places, lines = zip(*found, strict=True)
-        parser, scorer = self.tools = self.tools or self._tools_for("\n".join([*lines, ""]))
+        if self.tools is None:  # the first lines decide how all are split
+            self.tools = self._tools_for("\n".join([*lines, ""]))
+        parser, scorer = self.tools
         strings = parser.parse(Listed(1, list(lines))).strings
         scores = scorer(strings, 1)
         self.unknown += 0 if scores.unknown_words is None else int(scores.unknown_words.sum())
@@ -124,8 +133,10 @@ class _ByLines:
         return replace(score, unknown_words=self.unknown if self.model.reads_sentences else None)
 
     def doubts(self, name: str) -> list[str]:
+        if not self.unknown:
+            return self.notes
         unspelled = f"does not spell {counted(self.unknown, 'unknown word')}"
-        return self.notes + [_unfair(name, unspelled)] * bool(self.unknown)
+        return [*self.notes, _unfair(name, unspelled)]
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -217,8 +228,8 @@ def _scored(
         lines, texts = lines * len(cuts), [texts[0][lo:hi] for lo, hi in pairwise([*cuts, None])]
     events = np.array([sum_by(p.document, p.events, len(texts)) for p in found], np.int64)
     log_probs = np.array([sum_by(p.document, p.log_probs, len(texts)) for p in found])
-    bytes = np.array([len(text.encode()) for text in texts])
-    return Scored(np.array(lines), events, log_probs, firsts, [], bytes=bytes)
+    sizes_in_bytes = np.array([len(text.encode()) for text in texts])
+    return Scored(np.array(lines), events, log_probs, firsts, [], bytes=sizes_in_bytes)
 
 
 def _block_starts(readers: list[_Reader], found: list[_Parts]) -> list[int]:
@@ -236,4 +247,4 @@ def _first_impossible(group: list[Document], parts: _Parts) -> Impossible | None
     if not impossible.size:
         return None
     (line, text), place = group[parts.document[impossible[0]]], int(parts.place[impossible[0]])
-    return Impossible(line, text[place : place + 200].partition("\n")[0])
+    return Impossible(line, text[place : place + QUOTED_CHARACTERS].partition("\n")[0])

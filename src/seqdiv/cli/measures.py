@@ -28,7 +28,7 @@ _OF_A_CORPUS = ["corpus", "tokens", "documents", "field", "window", "stride", "e
 def _answer(context: typer.Context, function: Any, *paths: str) -> Any:
     """Call a function of the library with the models and the options that the command has."""
     given = context.params
-    names = _PASSED_ON + _OF_A_CORPUS * ("corpus" in given)
+    names = _PASSED_ON + _OF_A_CORPUS if "corpus" in given else _PASSED_ON
     options = {name: given[name] for name in names if name in given}
     with common.workers(given["threads"], given["cluster"]) as workers:
         p, *qs = common.load_all(context, paths)

@@ -48,8 +48,10 @@ class Alignment(Displayed):
 
 def _report(result: Alignment) -> str:
     def cell(text: str, step: Edit) -> str:
-        mark = "◌" if text and unicodedata.category(text[0]).startswith("M") else ""
-        return mark + shown(text) or ("" if step.state == "End" else "_")
+        if not text:
+            return "" if step.state == "End" else "_"
+        is_combining = unicodedata.category(text[0]).startswith("M")
+        return f"◌{shown(text)}" if is_combining else shown(text)
 
     def place(span: tuple[int, int]) -> str:
         return str(span[0]) if span[0] < span[1] else ""
@@ -67,7 +69,7 @@ def _report(result: Alignment) -> str:
             lines.append(f"{shown(pair.source or pair.target or '')}: {lone}")
             continue
         if len(result.tokens) > 1:
-            verdict = ", a conflict" * (pair.status == "conflict")
+            verdict = ", a conflict" if pair.status == "conflict" else ""
             lines.append(heading(pair.source, pair.target, pair.log_odds) + verdict)
         table = [["state", "source", "target", result.unit, "source offset", "target offset"]] + [
             [

@@ -31,7 +31,8 @@ _DRIFTS = (
 def with_blocks(result: CorpusScore, log_probs: Floats, unit: Unit) -> CorpusScore:
     """The score of one string, given a row for each model with the nats of each piece."""
     events, losses = result.events, -log_probs * unit.per_nat
-    sizes = np.diff(-(-np.arange(PIECES + 1) * events // PIECES))  # of the pieces
+    # Piece k starts at the event ⌈k·events / PIECES⌉.
+    sizes = np.diff((np.arange(PIECES + 1) * events + PIECES - 1) // PIECES)
     # An event with the chance 1/n may well be absent, and a good model charges log n for it.
     unseen = RULE_OF_THREE * math.log(events) * unit.per_nat
     best = next(i for i, model in enumerate(result.models) if model.rank == 1)
@@ -57,10 +58,12 @@ def with_blocks(result: CorpusScore, log_probs: Floats, unit: Unit) -> CorpusSco
 
 
 def error_of_total(losses: Floats, sizes: Floats, unseen: float) -> float:
+    """The half-width for the sum of the pieces' `losses`, with `unseen` for events they lack."""
     residuals = losses - sizes * (losses.sum() / sizes.sum())
     if np.abs(residuals).sum() <= unseen:  # the blocks are all but equal
         return unseen
     for blocks, most in _BLOCKS.items():
+        # The correlation between neighbouring pieces is at most `most`.
         if residuals[1:] @ residuals[:-1] <= most * (residuals @ residuals):
             of_one = Spread.of(residuals.reshape(blocks, -1).sum(axis=1)).average()[1]
             return math.hypot(blocks * of_one, unseen)

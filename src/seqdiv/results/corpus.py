@@ -8,6 +8,9 @@ from seqdiv.errors import counted, shown
 from seqdiv.results.base import NOT_IN_JSON, Displayed
 from seqdiv.results.text import columns, interval
 
+#: The most that an `Impossible` holds of its string.
+QUOTED_CHARACTERS = 200
+
 
 @dataclass(frozen=True)
 class Point:
@@ -122,7 +125,8 @@ def _report(result: CorpusScore) -> str:
     heading = (
         f"Corpus cross entropy of {counted(result.strings, item)} ({detail}), with 95% intervals"
     )
-    heading += " from its blocks" * result.by_blocks
+    if result.by_blocks:
+        heading += " from its blocks"
     remarks = [line for model in ranked for line in _remarks(model, item, result.unit)]
     return "\n".join([heading, *columns(rows), *map(shown, result.inputs), *remarks])
 
@@ -130,7 +134,8 @@ def _report(result: CorpusScore) -> str:
 def _report_of_text(result: CorpusScore) -> str:
     unit, ranked = result.unit, sorted(result.models, key=lambda model: model.rank)
     rows = [["model", f"{unit} per byte", f"{unit} per token", "perplexity", "tokens"]]
-    rows[0] += ["behind the best"] * (len(ranked) > 1)
+    if len(ranked) > 1:
+        rows[0].append("behind the best")
     for m in ranked:
         per_byte = interval(m.per_byte or 0.0, m.per_byte_error or 0.0)
         rows.append([shown(m.name), per_byte, *_figures(m)[1:], f"{m.events:,}"])
@@ -139,7 +144,8 @@ def _report_of_text(result: CorpusScore) -> str:
     size = f"{counted(result.strings, 'document')} and {counted(result.bytes or 0, 'byte')}"
     detail = f"{result.empty_strings:,} empty left out, read as {result.documents}"
     lines = [f"Corpus cross entropy of {size} ({detail}), with 95% intervals"]
-    lines[0] += " from its windows" * result.by_blocks
+    if result.by_blocks:
+        lines[0] += " from its windows"
     lines += columns(rows)
     for model, line in zip(result.models, result.inputs, strict=True):
         lines.append(shown(f"{line}; {model.conventions.windows}" if model.conventions else line))

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from seqdiv.runtime.arrays import Floats, Ints
 
+#: How many rows of an explanation, and symbols of a row, a report shows.
+TOP_ROWS, TOP_SYMBOLS = 10, 3
+
 
 @dataclass(frozen=True)
 class SymbolShare:
@@ -160,7 +163,3 @@ class Explanation(Sequence[PairShare]):
         return tuple(
             SymbolShare(e.symbol, e.p, e.q, e.share * scale) for e in self._rows.events(pair)
         )
-
-
-#: How many rows of an explanation, and symbols of a row, a report shows.
-TOP_ROWS, TOP_SYMBOLS = 10, 3

@@ -1,4 +1,4 @@
-"""Carrasco's Figure 1, Nabende's Figure 2, the loss of pruning, and a pair model's evaluation."""
+"""Plots: a figure against the size of a test set, corpus or model, and a matcher's evaluation."""
 
 import io
 from collections.abc import Sequence
@@ -133,4 +133,7 @@ def _corpus(axes: Axes, result: CorpusScore) -> list[str]:
     if len(sizes) == 1:  # which Matplotlib may give an axis of no width
         axes.set_xlim(min(sizes) / 10, max(sizes) * 10)
     axes.set_title("Shaded: 95% intervals", loc="right", fontsize="small")
-    return [shown(m.name) + f" (possible {item}s only)" * bool(m.impossible) for m in result.models]
+    return [
+        f"{shown(model.name)} (possible {item}s only)" if model.impossible else shown(model.name)
+        for model in result.models
+    ]

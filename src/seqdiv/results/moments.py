@@ -9,6 +9,7 @@ from seqdiv.runtime.arrays import EPS, Floats, Ints
 
 #: What n independent trials never show has a chance under this many in n, at 95% confidence.
 RULE_OF_THREE = 3
+#: The extreme values that a `Spread` allows for, beyond those that it has seen.
 _PHANTOMS = 4
 _ROUNDING = 64 * EPS
 

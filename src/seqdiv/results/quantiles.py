@@ -21,10 +21,8 @@ class Histogram:
 
     def add(self, values: Floats) -> None:
         finite = values[np.isfinite(values)]
-        self.count, self.infinite = (
-            self.count + len(values),
-            self.infinite + len(values) - len(finite),
-        )
+        self.count += len(values)
+        self.infinite += len(values) - len(finite)
         self.largest = max(self.largest, float(finite.max(initial=0)))
         bins = np.ceil(np.log(np.maximum(finite, _LEAST) / _LEAST) / BIN_WIDTH)
         np.add.at(self.counts, np.minimum(bins, _BINS + 1).astype(np.int64), 1)

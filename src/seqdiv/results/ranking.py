@@ -58,8 +58,10 @@ def _report(result: Ranking) -> str:
     lines += map(shown, result.inputs)
     for model in ranked:
         if math.isinf(model.value):
-            lacked = f"lacks {percent(model.missing_mass or 0)} of"
-            lacked += " P's strings" if model.witness_of == "P" else " its strings in P"
+            share = percent(model.missing_mass or 0)
+            lacked = f"lacks {share} of P's strings"
+            if model.witness_of == "Q":
+                lacked = f"has strings that P lacks, {share} of its own"
             lines.append(f"{shown(model.name)} {lacked}, such as: {spelled(model.witness or ())}")
     lines += dict.fromkeys(note for model in ranked for note in model.notes)
     if math.isinf(ranked[-1].value):

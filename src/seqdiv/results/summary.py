@@ -68,7 +68,7 @@ def summarize(
     gaps = dict.fromkeys(combinations(range(len(names)), 2), NOTHING)
     strings, events, sizes = 0, 0, list[int | None]()
     for chunk in chunks:
-        losses = 0.0 - chunk.log_probs * unit.per_nat
+        losses = 0.0 - chunk.log_probs * unit.per_nat  # a bare minus would turn 0 into -0
         possible = np.isfinite(losses)
         lengths = np.broadcast_to(chunk.events, losses.shape)
         for i, model in enumerate(running):
@@ -139,16 +139,14 @@ def _ranked(
     for rank, i in enumerate(order[1:], 2):
         gap, sign = gaps[min(i, best), max(i, best)], 1 if i < best else -1
         (difference, error), (per_byte, per_byte_error) = _average(gap, unit), _ratio(gap, unit)
+        difference, per_byte = 0.0 + sign * difference, 0.0 + sign * per_byte  # never -0
         if scores[i].impossible and not scores[best].impossible:
-            sign, difference, error, per_byte, per_byte_error = 1, math.inf, 0.0, math.inf, 0.0
-        ranked[i] = replace(
-            scores[i], rank=rank, difference=0.0 + sign * difference, difference_error=error
-        )
+            difference = per_byte = math.inf
+            error = per_byte_error = 0.0
+        ranked[i] = replace(scores[i], rank=rank, difference=difference, difference_error=error)
         if scores[i].per_byte is not None:
             ranked[i] = replace(
-                ranked[i],
-                difference_per_byte=0.0 + sign * per_byte,
-                difference_per_byte_error=per_byte_error,
+                ranked[i], difference_per_byte=per_byte, difference_per_byte_error=per_byte_error
             )
     return tuple(ranked)
 
@@ -173,6 +171,7 @@ def _average(losses: Moments, unit: Unit) -> tuple[float, float]:
 
 
 def _extend(model: _Running, losses: Floats, events: Ints) -> None:
+    """Add strings in their order, with a point of the curve at each checkpoint that they pass."""
     cuts = _CHECKPOINTS - model.possible.count
     cuts = cuts[(cuts > 0) & (cuts <= len(losses))]
     for k, (loss, size) in enumerate(
@@ -184,8 +183,8 @@ def _extend(model: _Running, losses: Floats, events: Ints) -> None:
 
 
 def _score(name: str, model: _Running, strings: int, has_bytes: bool, unit: Unit) -> ModelScore:
-    (per_string, error) = _average(model.possible, unit)
-    (per_symbol, per_symbol_error) = _ratio(model.possible, unit)
+    per_string, error = _average(model.possible, unit)
+    per_symbol, per_symbol_error = _ratio(model.possible, unit)
     middle = perplexity(per_symbol, unit)
     low = perplexity(per_symbol - per_symbol_error, unit)
     high = perplexity(per_symbol + per_symbol_error, unit)

@@ -1,4 +1,4 @@
-"""How good a sequence model is, in bits.
+"""How far one sequence model is from another, in bits.
 
 The public names are those in `__all__`, and `next`, which `import *` must not put in place of the
 built-in. Each is imported at its first use, so that importing the package, or asking the command

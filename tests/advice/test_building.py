@@ -91,3 +91,23 @@ def test_a_text_that_is_given_as_a_model_is_trained_on(command, examples, tmp_pa
     text, options = examples / "requests.txt", ("--order", 2, "-o", tmp_path / "m.arpa")
     assert "train a model on it with seqdiv fit --corpus" in command("fit", text, *options).err
     assert command("fit", "--corpus", text, *options).status == 0
+
+
+def test_whatever_stands_for_a_model_is_saved(examples, tmp_path):
+    for given in examples / "target.pcfg", {"a": 0.25, "b": 0.75}:
+        seqdiv.save(given, tmp_path / "m.json")
+        assert seqdiv.kl(given, tmp_path / "m.json").value == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*estimate the discounts")
+def test_a_class_of_the_users_is_fitted_before_it_is_saved(tmp_path):
+    class Run:
+        symbols = ("a",)
+
+        def next_probabilities(self, prefixes):
+            return [[0.5, 0.5] for _ in prefixes]
+
+    with pytest.raises(seqdiv.SeqdivError, match=r"write the model that seqdiv\.fit gives"):
+        seqdiv.save(Run(), tmp_path / "m.json")
+    seqdiv.save(seqdiv.fit(Run(), order=2, samples=100).model, tmp_path / "m.json")
+    assert seqdiv.load(tmp_path / "m.json").probability(["a"]) > 0

@@ -214,20 +214,22 @@ def parse(text: Any, *, normalize: bool = False, as_grammar: bool = False) -> Au
     return model
 
 
-def save(model: Loaded, path: PathLike, *, format: str | None = None) -> None:
+def save(model: Any, path: PathLike, *, format: str | None = None) -> None:
     """Write a model as "json", "grammar", "openfst" or "arpa"; by default, as its extension says.
 
     In any but the last, an n-gram model is written as an automaton.
     """
-    is_foreign = hmmlearn.is_hmm(model) or nltk.is_grammar(model)
-    model = as_model(model) if is_foreign else model
+    if not hasattr(model, "symbols"):  # which a class of the user's has, as our own models do
+        model = as_model(model)
     with blaming(os.fspath(path)):
         is_ngrams = isinstance(model, NGramModel)
         module = _writer(path, format, is_ngrams)
         if isinstance(model, NeuralModel):
             raise SeqdivError("seqdiv writes no neural model; use transformers' save_pretrained")
         if not isinstance(model, Loaded):
-            raise SeqdivError(f"cannot write a {type(model).__name__}; give an automaton")
+            raise SeqdivError(
+                f"cannot write a {type(model).__name__}; write the model that seqdiv.fit gives"
+            )
         if isinstance(model, PairHMM) and module is not native:
             raise SeqdivError("a pair model can be written only as .json")
         if isinstance(model, Grammar) and module not in (native, grammar):

@@ -1,4 +1,6 @@
-"""Nabende's experiment, on the English and Russian place names that come with Babel.
+"""Train and test a pair HMM on the English and Russian place names that come with Babel.
+
+This is the experiment of Peter Nabende, "Cross Entropy for Measuring quality in models".
 
 Usage: python examples/place_names.py [FIGURE.png]
 """

@@ -22,6 +22,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    epilog=examples.example_of("kl"),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for group in (measures, corpora, building, models, pair):

@@ -13,6 +13,8 @@ import pytest
 
 import seqdiv
 from seqdiv import Automaton, SeqdivError, SeqdivWarning
+from seqdiv.formats.fsttext import rows_of
+from seqdiv.io import columns
 from tests.oracles.automata import language, random_rules
 
 CASES = Path(__file__).parents[1] / "cases/formats"
@@ -55,6 +57,35 @@ def test_spellings_of_epsilon(name, bits):
 )
 def test_labels_and_tabs(load, text, string):
     assert language(load(text), 3) == {tuple(string): 1}
+
+
+def test_state_numbers_may_be_far_apart_and_a_later_final_line_counts(load):
+    far = 10**19 - 1
+    model = load(f"007 {far} a {HALF}\n{far} 5\n7 {HALF}\n{far}\n")
+    assert (model.states, language(model, 2)) == (("7", str(far)), {(): 0.5, ("a",): 0.5})
+
+
+def test_a_weight_is_the_nearest_double():
+    weights = list(map(repr, np.random.default_rng(0).uniform(0, 9, 1000).tolist()))
+    rows, _ = rows_of("".join(f"0 0 a {weight}\n" for weight in weights), [])
+    assert list(map(repr, rows.cost.tolist())) == weights
+
+
+@pytest.mark.parametrize("length", [1, 30, 10**6])
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("9 10 a a 0\n10 11 a", "line 20: this arc has one label"),
+        ("9\tx y", r"line 19: '9\\tx y' is neither"),
+        ("9 10 a a 1,5 ", "line 19: '1,5' is not a usable weight"),
+        ("9 10 a b\n10", "line 19: this arc's two labels differ"),
+        ("9 9 a a 1", "line 19: no final state is reached, .* state '9'"),
+    ],
+)
+def test_a_fault_has_its_line_in_any_block(load, monkeypatch, length, last, message):
+    monkeypatch.setattr(columns, "_BLOCK_LENGTH", length)
+    with pytest.raises(SeqdivError, match=message):
+        load("".join(f"{k} {k + 1} a a{' 0' * (k == 8)}\n\n" for k in range(9)) + last)
 
 
 def path_weights(arcs, finals, length):

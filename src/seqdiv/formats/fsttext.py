@@ -1,89 +1,123 @@
 """The lines of OpenFst text: which are arcs, which fields are labels, and what each label is."""
 
-import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from seqdiv.errors import SeqdivError, excerpt
-from seqdiv.io.source import PathLike, opened
+from seqdiv.io.columns import Numbering, blocks_of, doubles, gathered
+from seqdiv.io.source import Block, PathLike, opened
+from seqdiv.runtime.arrays import Bools, Floats, Ints
 
 #: OpenFst's and OpenGrm's spellings of epsilon, which no symbol table overrules.
 _RESERVED = ("<eps>", "<epsilon>")
 #: Those, foma's and HFST's, and an empty label.
 EPSILONS = (*_RESERVED, "@0@", "@_EPSILON_SYMBOL_@", "")
+#: The label of a row that is a final state.
+FINAL = -1
 #: The sum of such costs along a path keeps few digits.
 _LARGEST_COST = 1e9
 
-_STATE = r"[0-9]{1,19}"
+_STATE = r"[0-9]{1,19}+"
 _WEIGHT = re.compile(r"[-+]?(?:[.\d][-+.\de]*|inf|infinity|nan)", re.IGNORECASE)
 _ID = re.compile(r"0|[1-9][0-9]*")
 _FIELD = re.compile(r"[^ \t]+")
-_NEXT = r"(?:[ \t]++([^ \t]++))"
-_LINE = re.compile(rf"({_STATE})(?:[ \t]++({_STATE}){_NEXT}{_NEXT}?{_NEXT}?|{_NEXT})?")
+_NEXT = r"[ \t]++[^ \t\n]++"
+#: Stripped lines that are arcs, final states or empty.
+_LINES = re.compile(rf"(?:{_STATE}(?:[ \t]++{_STATE}(?:{_NEXT}){{1,3}}+|{_NEXT})?\n|\n)*+")
 #: An arc whose label, given once or twice, is empty or a space, and then its weight.
 _BLANK_LABEL = re.compile(
     rf"({_STATE})\t({_STATE})\t( ?)(?:\t\3)?(?:\t({_WEIGHT.pattern})\s*)?", re.IGNORECASE
 )
 _LABEL_AFTER_ONE_GAP = re.compile(r"^ *\d+[ \t]+\d+(?:\t| +)\S", re.MULTILINE)
+_ENDS_IN_A_TAB = re.compile(r"\S[^\S\n]*\t\n")
 
 
-@dataclass(slots=True, order=True)
-class Row:
-    """An arc or, without a target, a final state."""
+class Rows(NamedTuple):
+    """Arcs and final states, as columns. Labels are indices into a list of them."""
 
-    line: int
-    state: int
-    target: int | None
-    label: str
-    output: str
-    weight: str  # as it was written
+    line: Ints
+    state: Ints
+    target: Ints  # of an arc
+    label: Ints
+    output: Ints
+    cost: Floats
+
+    def at(self, kept: Bools | Ints) -> "Rows":
+        return Rows(*(column[kept] for column in self))  # type: ignore[arg-type]
 
 
-def rows_of(text: str, warnings: list[str]) -> list[Row]:
-    lines = text.split("\n")
-    blank = _with_blank_labels(text, lines)
-    fields = {
-        line: _fields(stripped, line)
-        for line, stripped in enumerate(map(str.strip, lines), 1)
-        if stripped and line not in blank
-    }
-    labels = _label_columns([row for row in fields.values() if len(row) > 2], warnings)
-    rows = [_row(line, row, labels) for line, row in fields.items()]
+class _Fields(NamedTuple):
+    """The lines of a block that are not empty. Line i has width[i] words, from first[i] on."""
+
+    block: Block  # with its lines stripped
+    line: Ints
+    first: Ints
+    width: Ints
+
+    def words(self) -> NDArray[np.object_]:
+        spaced = self.block.text.replace("\t", " ").replace("\n", " ")
+        return np.fromiter(filter(None, spaced.split(" ")), object)
+
+
+def rows_of(text: str, warnings: list[str]) -> tuple[Rows, list[str]]:
+    """The rows in the order of their lines, and the labels that they refer to."""
+    labels, blank = Numbering(), _with_blank_labels(text)
+    label_columns = _label_columns(text, blank, warnings)
+    parts = (_rows(fields, label_columns, labels) for fields in _fields(text, blank))
+    rows = Rows(*gathered(parts, text.count("\n")))
     if blank:
-        padded = any(lines[line - 1].endswith("\t") for line in fields)
-        rows = sorted([*rows, *_arcs_or_finals(blank, rows, padded, lines, warnings)])
-    return rows
-
-
-def _fields(text: str, line: int) -> tuple[str, ...]:
-    if not (match := _LINE.fullmatch(text)):
+        more = _arcs_or_finals(text, blank, rows, labels, warnings)
+        rows = Rows(*gathered([rows, more], len(rows.line) + len(blank)))
+        rows = rows.at(np.argsort(rows.line))
+    unusable = rows.line[~((np.abs(rows.cost) <= _LARGEST_COST) | (rows.cost == np.inf))]
+    if unusable.size:
+        line = int(unusable[0])
+        weight = _FIELD.findall(text.split("\n", line)[line - 1].strip())[-1]
         raise SeqdivError(
-            f"{excerpt(text)} is neither an arc nor a final state; "
-            "write source target label [label] [weight], or state [weight]",
-            line,
+            f"{excerpt(weight)} is not a usable weight; give −ln p, or Infinity for 0", line
         )
-    return tuple(filter(None, match.groups()))
+    return rows, labels.words()
 
 
-def _row(line: int, fields: tuple[str, ...], labels: int) -> Row:
-    if len(fields) <= 2:
-        return Row(line, int(fields[0]), None, "", "", fields[1] if len(fields) == 2 else "0")
-    if len(fields) < 2 + labels:
-        raise SeqdivError("this arc has one label, where others have two; write it twice", line)
-    weight = fields[-1] if len(fields) > 2 + labels else "0"
-    return Row(line, int(fields[0]), int(fields[1]), fields[2], fields[1 + labels], weight)
+def _fields(text: str, skipped: Container[int]) -> Iterator[_Fields]:
+    for start, written in blocks_of(text):
+        lines = written.split("\n")
+        if skipped:
+            lines = ["" if line in skipped else each for line, each in enumerate(lines, start)]
+        stripped = "\n".join(map(str.strip, lines))
+        data = np.frombuffer(stripped.encode(errors="replace"), np.uint8)
+        is_newline = data == ord("\n")
+        is_gap = is_newline | (data == ord(" ")) | (data == ord("\t"))
+        word_ends = np.flatnonzero(~is_gap[:-1] & is_gap[1:])
+        first = np.append(0, np.searchsorted(word_ends, np.flatnonzero(is_newline)))
+        width = np.diff(first)
+        filled = np.flatnonzero(width).astype(np.int32)
+        yield _Fields(Block(start, stripped), start + filled, first[filled], width[filled])
 
 
-def _label_columns(arcs: list[tuple[str, ...]], warnings: list[str]) -> int:
+def _label_columns(text: str, skipped: Container[int], warnings: list[str]) -> int:
     """Four columns are a transducer without weights, or an acceptor with them."""
-    widths = set(map(len, arcs))
+    widths: set[int] = set()
+    for fields in _fields(text, skipped):
+        widths.update(fields.width[fields.width > 2].tolist())
+        if 5 in widths:
+            return 2
     if widths != {4}:
-        return 2 if 5 in widths else 1
-    if all(arc[2] == arc[3] for arc in arcs) or not _WEIGHT.fullmatch(arcs[0][3]):
+        return 1
+
+    def pairs() -> Iterator[tuple[str, str]]:
+        for fields in _fields(text, skipped):
+            words, first = fields.words(), fields.first[fields.width == 4]
+            yield from zip(words[first + 2], words[first + 3], strict=True)
+
+    if not _WEIGHT.fullmatch(next(pairs())[1]) or all(third == last for third, last in pairs()):
         return 2
-    are_ids = all(_ID.fullmatch(arc[2]) and _ID.fullmatch(arc[3]) for arc in arcs)
-    if are_ids and any(arc[3] != "0" for arc in arcs):
+    are_ids = all(_ID.fullmatch(third) and _ID.fullmatch(last) for third, last in pairs())
+    if are_ids and any(last != "0" for _, last in pairs()):
         warnings.append(
             "took the whole numbers of the fourth column for weights; if they are output labels, "
             "project the transducer with fstproject"
@@ -91,55 +125,72 @@ def _label_columns(arcs: list[tuple[str, ...]], warnings: list[str]) -> int:
     return 1
 
 
-def _with_blank_labels(text: str, lines: list[str]) -> dict[int, Row]:
+def _rows(fields: _Fields, label_columns: int, labels: Numbering) -> Rows:
+    block, line, first, width = fields
+    _check_lines(block)
+    is_arc = width > 2
+    short = line[is_arc & (width < 2 + label_columns)]
+    if short.size:
+        raise SeqdivError(
+            "this arc has one label, where others have two; write it twice", int(short[0])
+        )
+    words, arcs = fields.words(), first[is_arc]
+    target, cost = np.zeros(len(line), np.uint64), np.zeros(len(line))
+    label, output = np.full((2, len(line)), FINAL, np.int32)
+    target[is_arc] = words[arcs + 1].astype(np.uint64)
+    label[is_arc] = labels.of(words[arcs + 2].tolist())
+    output[is_arc] = labels.of(words[arcs + 1 + label_columns].tolist())
+    has_weight = np.where(is_arc, width > 2 + label_columns, width == 2)
+    cost[has_weight] = doubles(words[(first + width - 1)[has_weight]].tolist())
+    return Rows(line, words[first].astype(np.uint64), target, label, output, cost)
+
+
+def _check_lines(block: Block) -> None:
+    if (match := _LINES.match(block.text)) and match.end() < len(block.text):
+        wrong = block.text[match.end() :].partition("\n")[0]
+        raise SeqdivError(
+            f"{excerpt(wrong)} is neither an arc nor a final state; "
+            "write source target label [label] [weight], or state [weight]",
+            block.line + block.text.count("\n", 0, match.end()),
+        )
+
+
+def _with_blank_labels(text: str) -> dict[int, re.Match[str]]:
     """The lines that may be arcs with a blank label. Where all have one, tabs only align them."""
-    matches = (
-        (line, _BLANK_LABEL.fullmatch(content))
-        for line, content in enumerate(lines, 1)
-        if "\t\t" in content or "\t " in content or content.endswith("\t")
-    )
-    rows = {
-        line: Row(line, int(match[1]), int(match[2]), match[3], match[3], match[4] or "0")
-        for line, match in matches
-        if match
+    blank = {
+        line: match
+        for block in blocks_of(text)
+        if re.search("\t[\t \n]", block.text)
+        for line, content in enumerate(block.text.split("\n"), block.line)
+        if (match := _BLANK_LABEL.fullmatch(content))
     }
-    only_align = all(_ID.fullmatch(row.weight) for row in rows.values())
-    return {} if only_align and not _LABEL_AFTER_ONE_GAP.search(text) else rows
+    only_align = all(_ID.fullmatch(match[4] or "0") for match in blank.values())
+    return {} if blank and only_align and not _LABEL_AFTER_ONE_GAP.search(text) else blank
 
 
 def _arcs_or_finals(
-    blank: dict[int, Row], others: list[Row], padded: bool, lines: list[str], warnings: list[str]
-) -> Iterator[Row]:
+    text: str, blank: dict[int, re.Match[str]], others: Rows, labels: Numbering, warnings: list[str]
+) -> Rows:
     """Two numbers and then tabs are an arc without a weight, or a final state with one."""
-    doubtful = {line for line in blank if len(lines[line - 1].split()) == 2}
-    sure = [*others, *(row for line, row in blank.items() if line not in doubtful)]
-    states = {row.state for row in (*others, *blank.values())}
-    entered = {row.target for row in sure} | {min([*others, *blank.values()]).state}
-    for line, row in blank.items():
-        two_labels = lines[line - 1].count("\t") > 2 and not padded
-        if line not in doubtful or (
-            row.target in states and (two_labels or row.target not in entered)
-        ):
-            yield row
-            continue
-        if row.target in states:
-            warnings.append(
-                f"line {line}: took this for a final state and its weight; if it is an arc with "
-                "an empty label, write the label as <eps>"
-            )
-        yield Row(line, row.state, None, "", "", str(row.target))
-
-
-def cost_of(row: Row) -> float:
-    try:
-        cost = float(row.weight)
-    except ValueError:
-        cost = math.nan
-    if not (abs(cost) <= _LARGEST_COST or cost == math.inf):
-        raise SeqdivError(
-            f"{excerpt(row.weight)} is not a usable weight; give −ln p, or Infinity for 0", row.line
+    line, matches = np.array(list(blank), np.int32), blank.values()
+    state, target = (np.array([int(match[k]) for match in matches], np.uint64) for k in (1, 2))
+    has_weight = np.array([match[4] is not None for match in matches])
+    start = others.state[:1] if (others.line[:1] < line[0]).any() else state[:1]
+    entered = np.concatenate([start, others.target[others.label != FINAL], target[has_weight]])
+    # Tabs that end other lines too only pad them, and do not stand for two empty labels.
+    ending_in_a_tab = sum(match[0].endswith("\t") for match in matches)
+    is_padded = len(_ENDS_IN_A_TAB.findall(text)) > ending_in_a_tab
+    two_labels = np.array([match[0].count("\t") > 2 and not is_padded for match in matches])
+    may_be_arc = np.isin(target, np.concatenate([others.state, state]))
+    is_arc = has_weight | (may_be_arc & (two_labels | ~np.isin(target, entered)))
+    for doubtful in line[may_be_arc & ~is_arc]:
+        warnings.append(
+            f"line {doubtful}: took this for a final state and its weight; if it is an arc with "
+            "an empty label, write the label as <eps>"
         )
-    return cost
+    label = np.where(is_arc, labels.of(match[3] for match in matches), FINAL)
+    cost = np.where(is_arc, doubles([match[4] or "0" for match in matches]), target)
+    return Rows(line, state, target, label, label, cost)
 
 
 def are_numbers(labels: set[str]) -> bool:

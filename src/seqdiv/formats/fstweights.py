@@ -144,7 +144,7 @@ def _pushed(costs: Draft) -> Draft:
 
 def _without_idle_states(draft: Draft) -> tuple[Draft, Ints]:
     """Number the states that have arcs afresh, and give their old numbers."""
-    states = np.unique(draft.source)
+    states = np.flatnonzero(np.bincount(draft.source))
     number = np.full(len(draft.states) + 1, EXIT)
     number[states] = np.arange(len(states))
     renumbered = replace(

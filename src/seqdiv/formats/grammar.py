@@ -3,23 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, count, groupby
 
 import numpy as np
 
 from seqdiv.build.grammars import model_of
-from seqdiv.errors import SeqdivError, excerpt
-from seqdiv.formats.ruletext import ARROW, written
+from seqdiv.errors import LimitError, SeqdivError, excerpt
+from seqdiv.formats.rulearcs import VARIABLE, plain_draft
+from seqdiv.formats.ruletext import ARROW, never_reached, written
 from seqdiv.io.source import Options, Source
 from seqdiv.models.automaton.grammar import Item, Production
-from seqdiv.models.automaton.model import Automaton
+from seqdiv.models.automaton.model import Automaton, built
 from seqdiv.models.automaton.validation import Log
 from seqdiv.models.grammar.model import Grammar
 from seqdiv.models.machine import STOP, arcs_of
 
-_NLTK_VARIABLE = re.compile(r"[\w/][\w/^<-]*")
+_NLTK_VARIABLE = re.compile(VARIABLE)
 _EMPTY = ("λ", "ε", "ϵ", "eps", "epsilon", "lambda")
-_NAMED_VARIABLES = 10
 
 
 def matches(source: Source) -> bool:
@@ -30,7 +31,11 @@ def matches(source: Source) -> bool:
 
 def read(source: Source, options: Options) -> tuple[Automaton | Grammar, list[str]]:
     """The model, and what to warn of."""
-    productions, start, log = parse(source.text())
+    text = source.text()
+    with suppress(LimitError):  # too large an automaton may still do as a grammar
+        if draft := plain_draft(text):
+            return built(draft, options.normalize, log=(log := Log())), log.repairs
+    productions, start, log = parse(text)
     return model_of(productions, start, options.normalize, log), log.repairs
 
 
@@ -72,7 +77,6 @@ def _split_words(productions: list[Production], variables: set[str], stems: set[
 
 
 def _unreached(productions: list[Production], start: str) -> Iterator[str]:
-    """Rules that are never used often mean that the start is not the first variable."""
     uses: dict[str, set[str]] = defaultdict(set)
     lines: dict[str, int] = {}
     for left, right, _, line in productions:
@@ -83,16 +87,9 @@ def _unreached(productions: list[Production], start: str) -> Iterator[str]:
         new = uses[pending.pop()] - reached
         reached |= new
         pending += new
-    if unreached := [variable for variable in lines if variable not in reached]:
-        named = ", ".join(f"{excerpt(v)} (line {lines[v]})" for v in unreached[:_NAMED_VARIABLES])
-        more = len(unreached) - _NAMED_VARIABLES
-        named += f" and {more:,} more" if more > 0 else ""
+    if unreached := {name: line for name, line in lines.items() if name not in reached}:
         called = {name for variable in unreached for name in uses[variable] - {variable}}
-        top = next((variable for variable in unreached if variable not in called), unreached[0])
-        yield (
-            f"the start {excerpt(start)} never reaches the rules of {named}; "
-            f"if another variable is the start, add a last line such as %start {top}"
-        )
+        yield never_reached(start, unreached, called)
 
 
 def _resolved(

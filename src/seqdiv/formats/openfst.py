@@ -2,23 +2,24 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.formats import fstbackoff
-from seqdiv.formats.fsttext import EPSILONS, Row, are_numbers, cost_of, rows_of, symbols_of
+from seqdiv.formats.fsttext import EPSILONS, FINAL, Rows, are_numbers, rows_of, symbols_of
 from seqdiv.formats.fstweights import back_off_error, stochastic
+from seqdiv.io.columns import in_order_of_use
 from seqdiv.io.overlap import SIDE_FILE
 from seqdiv.io.source import Options, Source
-from seqdiv.models.automaton.draft import EPSILON, Draft
+from seqdiv.models.automaton.draft import EPSILON, Draft, Lines
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.automaton.validation import REPAIRABLE
 from seqdiv.models.machine import STOP, arcs_of
-from seqdiv.runtime.arrays import Floats
+from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.solver import EXIT
 
 
@@ -28,18 +29,21 @@ def matches(source: Source) -> bool:
 
 
 def read(source: Source, options: Options) -> Draft:
+    return stochastic(*_with_costs(source, options), options.normalize)
+
+
+def _with_costs(source: Source, options: Options) -> tuple[Draft, Floats]:
+    """A draft whose weights are all 1, and the cost of each of its arcs."""
     warnings: list[str] = []
-    written = rows_of(source.text(), warnings)
-    arcs = [row for row in written if row.target is not None]
-    finals = {row.state: (row, cost_of(row)) for row in written if row.target is None}
-    rows = [*arcs, *(row for row, _ in finals.values())]
-    cost = np.array([*map(cost_of, arcs), *(cost for _, cost in finals.values())])
-    _check_start(written[0], arcs, warnings)
-    _check_labels(written[0].state, rows, cost)
+    rows, labels = rows_of(source.text(), warnings)
+    start = rows.state[:1].copy()
+    _check_start(rows, warnings)
+    rows = rows.at(_arcs_then_finals(rows))
+    _check_labels(start, rows, labels)
 
     beside = Path(source.name + SIDE_FILE)
     table = options.symbols or (beside if beside.is_file() else None)
-    used = {arc.label: arc.line for arc in reversed(arcs)}
+    used = {labels[rows.label[arc]]: int(rows.line[arc]) for arc in _first_uses(rows)}
     symbols, remarks = symbols_of(used, table, source.encoding), []
     if "0" in used and table is None and symbols["0"] is None:
         warnings.append(
@@ -48,66 +52,74 @@ def read(source: Source, options: Options) -> Draft:
         )
     elif "0" in used and table is None:
         remarks.append("took the label 0 for a symbol, since the labels are names")
-    draft = _unweighted(written[0].state, rows, symbols)
-    draft = replace(draft, repairs=tuple(warnings), remarks=tuple(remarks))
-    return stochastic(draft, cost, options.normalize)
+    draft = _unweighted(start, rows, [symbols.get(label) for label in labels])
+    return replace(draft, repairs=tuple(warnings), remarks=tuple(remarks)), rows.cost
 
 
-def _unweighted(start: int, rows: list[Row], symbols: dict[str, str | None]) -> Draft:
-    """A draft with an arc for each row, in their order."""
-    ends = chain([start], (row.state for row in rows), (row.target for row in rows))
-    states = [state for state in dict.fromkeys(ends) if state is not None]
-    number: dict[int | None, int] = {state: i for i, state in enumerate(states)}
-    number[None] = EXIT
-    emitted = (symbols[row.label] for row in rows if row.target is not None)
+def _arcs_then_finals(rows: Rows) -> Ints:
+    """The rows that count. A state's last line as a final state takes the place of its first."""
+    finals = np.flatnonzero(rows.label == FINAL)
+    number, first = in_order_of_use(rows.state[finals])
+    last = finals[first]
+    np.maximum.at(last, number, finals)
+    return np.append(np.flatnonzero(rows.label != FINAL), last)
+
+
+def _first_uses(rows: Rows) -> Ints:
+    """The first arc with each label, where the arcs come before the final states."""
+    return in_order_of_use(rows.label[rows.label != FINAL])[1]
+
+
+def _unweighted(start: Ints, rows: Rows, symbols: Sequence[str | None]) -> Draft:
+    """A draft with an arc for each row. `symbols` has that of each label, or None for epsilon."""
+    is_arc = rows.label != FINAL
+    ends = np.concatenate([start, rows.state, rows.target[is_arc]])
+    number, first = in_order_of_use(ends)
+    states = list(map(str, ends[first].tolist()))
+    source, target = number[1 : 1 + len(is_arc)].copy(), np.full(len(is_arc), EXIT, np.int32)
+    target[is_arc] = number[1 + len(is_arc) :]
+
+    emitted = (symbols[label] for label in rows.label[_first_uses(rows)])
     names = [symbol for symbol in dict.fromkeys(emitted) if symbol is not None]
     events: dict[str | None, int] = {symbol: i for i, symbol in enumerate(names, 1)}
-    events[None] = EPSILON
-    first_lines = {row.state: row.line for row in reversed(rows)}
-    return Draft(
-        states=list(map(str, states)),
-        symbols=names,
-        source=np.array([number[row.state] for row in rows]),
-        event=np.array([STOP if r.target is None else events[symbols[r.label]] for r in rows]),
-        target=np.array([number[row.target] for row in rows]),
-        weight=np.ones(len(rows)),
-        initial=np.eye(1, len(states))[0],
-        lines={str(state): line for state, line in first_lines.items()},
-    )
+    of_label = [*(events.get(symbol, EPSILON) for symbol in symbols), STOP]  # FINAL is the last
+    event = np.array(of_label, np.int32)[rows.label]
+
+    lines, first_rows = np.zeros(len(states), np.int32), in_order_of_use(source)[1]
+    lines[source[first_rows]] = rows.line[first_rows]
+    weight, initial = np.broadcast_to(1.0, len(source)), np.eye(1, len(states))[0]
+    return Draft(states, names, source, event, target, weight, initial, Lines(states, lines))
 
 
-def _check_start(first: Row, arcs: list[Row], warnings: list[str]) -> None:
+def _check_start(rows: Rows, warnings: list[str]) -> None:
     """Other files of numbers, which start with a line of sizes, would be an FST of one string."""
-    if arcs and all(arc.state != first.state for arc in arcs):
+    start, sources = rows.state[0], rows.state[rows.label != FINAL]
+    if sources.size and start not in sources:
         message = (
-            f"the first line makes {first.state} the start, but no arc leaves it; put a line of "
+            f"the first line makes {start} the start, but no arc leaves it; put a line of "
             "the true start first, or if this is not OpenFst text, name its --format"
         )
-        if cost_of(first) > REPAIRABLE:
-            raise SeqdivError(message, first.line)
+        if rows.cost[0] > REPAIRABLE:
+            raise SeqdivError(message, int(rows.line[0]))
         warnings.append(message)
 
 
-def _check_labels(start: int, rows: list[Row], cost: Floats) -> None:
+def _check_labels(start: Ints, rows: Rows, labels: list[str]) -> None:
     """A transducer's labels must agree. Kaldi's differ on back-off arcs, which output epsilon."""
-    differing = [
-        row
-        for row in rows
-        if row.label != row.output and not {row.label, row.output} <= {*EPSILONS}
-    ]
-    if not differing:
+    is_epsilon = np.array([label in EPSILONS for label in labels], bool)
+    differing = rows.at(rows.label != rows.output)
+    differing = differing.at(~(is_epsilon[differing.label] & is_epsilon[differing.output]))
+    if not differing.line.size:
         return
-    first = differing[0]
-    if all(row.label == first.label and row.output in (*EPSILONS, "0") for row in differing):
-        symbols: dict[str, str | None] = {row.label: row.label for row in rows}
+    line, back_off = int(differing.line[0]), labels[differing.label[0]]
+    outputs = {labels[output] for output in np.unique(differing.output)}
+    if (differing.label == differing.label[0]).all() and outputs <= {*EPSILONS, "0"}:
+        draft = _unweighted(start, rows, [None if each == back_off else each for each in labels])
         with np.errstate(over="ignore"):
-            draft = _unweighted(start, rows, symbols | {first.label: None})
-            verdict = fstbackoff.backs_off(replace(draft, weight=np.exp(-cost)))
-        if first.label in fstbackoff.LABELS or verdict is not fstbackoff.Verdict.NO:
-            raise back_off_error(first.line)
-    raise SeqdivError(
-        "this arc's two labels differ; project the transducer with fstproject", first.line
-    )
+            verdict = fstbackoff.backs_off(replace(draft, weight=np.exp(-rows.cost)))
+        if back_off in fstbackoff.LABELS or verdict is not fstbackoff.Verdict.NO:
+            raise back_off_error(line)
+    raise SeqdivError("this arc's two labels differ; project the transducer with fstproject", line)
 
 
 def write(automaton: Automaton) -> dict[str, str]:

@@ -6,8 +6,8 @@ probability. Words without quotes are left for `grammar.py` to tell apart.
 
 import ast
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Container, Iterator, Mapping
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from seqdiv.errors import SeqdivError, counted, excerpt
@@ -22,6 +22,7 @@ _NUMBER = rf"[-+]?{_DIGITS}(?:[eE][-+]?[0-9]++)?(?:/{_DIGITS}|%)?"
 #: A number that stands apart from the items, and the end of an alternative.
 _BARE, _LAST = rf"""(?<![^\s|'"])(?P<prob>{_NUMBER})""", r"(?=\s*+(?:[|#]|$))"
 _SEPARATORS = ":;=@,"
+_NAMED_VARIABLES = 10
 
 #: A variable may hold `=>` or `::=`, so NLTK's arrow and the paper's are looked for first.
 _RULES = [
@@ -121,6 +122,21 @@ def written(text: str) -> Written:
     ]
     doubts = [*_separator_doubts(notation, alternatives), *_item_doubts(notation, alternatives)]
     return Written(productions, start, doubts[:1])
+
+
+def never_reached(start: str, lines: Mapping[str, int], called: Container[str]) -> str:
+    """Rules that are never used often mean that the start is not the first variable.
+
+    `lines` has the first line of each unused variable, and `called` those that another one calls.
+    """
+    named = ", ".join(f"{excerpt(v)} (line {lines[v]})" for v in islice(lines, _NAMED_VARIABLES))
+    more = len(lines) - _NAMED_VARIABLES
+    named += f" and {more:,} more" if more > 0 else ""
+    top = next((variable for variable in lines if variable not in called), next(iter(lines)))
+    return (
+        f"the start {excerpt(start)} never reaches the rules of {named}; "
+        f"if another variable is the start, add a last line such as %start {top}"
+    )
 
 
 def _rule(statement: str) -> re.Match[str] | None:

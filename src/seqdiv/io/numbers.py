@@ -1,11 +1,13 @@
 """Probabilities as people write them."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt
+from seqdiv.io.columns import doubles
 from seqdiv.runtime.arrays import Floats
 
 _DECIMAL = r"[-+]?(?:[0-9]{1,400}(?:[.,][0-9]{0,400})?|[.,][0-9]{1,400})(?:[eE][-+]?[0-9]{1,3})?"
@@ -69,3 +71,12 @@ def probability(text: str, line: int | None = None) -> float:
     except ValueError:
         pass
     return float(exact_probability(text, line))
+
+
+def probabilities(texts: Sequence[str]) -> Floats:
+    """`probability` for many."""
+    values = np.full(len(texts), np.nan) if "_" in "".join(texts) else doubles(texts)
+    others = np.flatnonzero(~((values > 1e-300) & (values < 1e300))).tolist()
+    exact = {text: probability(text) for text in {texts[i] for i in others}}
+    values[others] = [exact[texts[i]] for i in others]
+    return values

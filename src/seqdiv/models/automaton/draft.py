@@ -2,8 +2,9 @@
 
 import math
 from array import array
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -18,6 +19,24 @@ EPSILON = -1
 END = "(end)"
 
 
+class Lines(Mapping[str, int]):
+    """The line of each state, or 0 for none. Only an error looks one up, so there is no index."""
+
+    def __init__(self, states: list[str], lines: Ints) -> None:
+        self._states, self._lines = states, lines
+
+    def __getitem__(self, state: str) -> int:
+        if state in self._states and (line := self._lines[self._states.index(state)]):
+            return int(line)
+        raise KeyError(state)
+
+    def __iter__(self) -> Iterator[str]:
+        return compress(self._states, self._lines)
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self._lines))
+
+
 @dataclass(frozen=True)
 class Draft:
     """Arc i leads from source[i] to target[i] on event[i]."""
@@ -29,7 +48,7 @@ class Draft:
     target: Ints
     weight: Floats
     initial: Floats
-    lines: dict[str, int] = field(default_factory=dict)  # where each state is defined
+    lines: Mapping[str, int] = field(default_factory=dict)  # where each state is defined
     repairs: tuple[str, ...] = ()  # what its reader had to assume
     read_as: str = ""  # its kind, size and layout, if its states and symbols do not tell them
     remarks: tuple[str, ...] = ()  # how its reader followed a convention of the format
@@ -37,6 +56,8 @@ class Draft:
 
     def arcs(self, kept: Bools | Ints) -> "Draft":
         """The same with these arcs only."""
+        if kept.dtype == bool and kept.all():
+            return self
         source, event, target = self.source[kept], self.event[kept], self.target[kept]
         return replace(self, source=source, event=event, target=target, weight=self.weight[kept])
 
@@ -44,17 +65,20 @@ class Draft:
         return sum_by(self.source, self.weight, len(self.states))
 
     def graph(self) -> Graph:
-        arcs = self.arcs(np.argsort(self.source, kind="stable"))
+        order = np.argsort(self.source, kind="stable")
         first = offsets(np.bincount(self.source, minlength=len(self.states)))
-        return Graph(first, arcs.target.astype(np.int32), arcs.weight)
+        return Graph(first, self.target[order].astype(np.int32, copy=False), self.weight[order])
 
     def reachable(self) -> "Draft":
         """The part that has positive probability, with its states in breadth-first order."""
         draft = self.arcs(self.weight > 0)
-        order = draft.graph().paths(np.flatnonzero(self.initial)).order
-        number = np.full(len(self.states) + 1, EXIT)
+        return draft.among(draft.graph().paths(np.flatnonzero(self.initial)).order)
+
+    def among(self, order: Ints) -> "Draft":
+        """The same with these states only, in this order. No arc may lead from them to others."""
+        number = np.full(len(self.states) + 1, EXIT, self.target.dtype)
         number[order] = np.arange(len(order))
-        draft = draft.arcs(number[draft.source] >= 0)
+        draft = self.arcs(number[self.source] >= 0)
         return replace(
             draft,
             states=[self.states[s] for s in order.tolist()],

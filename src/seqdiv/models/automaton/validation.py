@@ -8,7 +8,7 @@ from seqdiv.errors import SeqdivError, counted, excerpt
 from seqdiv.models.automaton.draft import EPSILON, Draft, not_a_probability
 from seqdiv.models.automaton.epsilon import without_epsilons
 from seqdiv.models.machine import STOP, Machine
-from seqdiv.runtime.arrays import EPS, Floats, offsets
+from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints, offsets
 
 #: A sum this close to 1 is accepted without a word.
 SILENT = 1e-6
@@ -135,11 +135,24 @@ def machine_of(draft: Draft) -> tuple[tuple[str, ...], Machine]:
     used = np.bincount(draft.event, minlength=len(draft.symbols) + 1) > 0
     used[STOP] = True
     symbols = tuple(symbol for symbol, kept in zip(draft.symbols, used[1:], strict=True) if kept)
-    key = draft.source.astype(np.int64) * len(used) + draft.event
-    order = np.lexsort((draft.target, key))
-    draft, key = draft.arcs(order), key[order]
-    new = np.flatnonzero(np.append(True, (np.diff(key) != 0) | (np.diff(draft.target) != 0)))
-    first = offsets(np.bincount(draft.source[new], minlength=len(draft.states)))
-    event, prob = (np.cumsum(used) - 1)[draft.event[new]], np.add.reduceat(draft.weight, new)
+    order, is_new = _sorted_arcs(draft)
+    prob, arcs = np.add.reduceat(draft.weight[order], np.flatnonzero(is_new)), order[is_new]
+    first = offsets(np.bincount(draft.source[arcs], minlength=len(draft.states)))
+    event = (np.cumsum(used, dtype=np.int32) - 1)[draft.event[arcs]]
     start = np.flatnonzero(draft.initial)
-    return symbols, Machine.of(first, event, draft.target[new], prob, start, draft.initial[start])
+    return symbols, Machine.of(first, event, draft.target[arcs], prob, start, draft.initial[start])
+
+
+def _sorted_arcs(draft: Draft) -> tuple[Ints, Bools]:
+    """The order by source, event and target, and which arcs in it differ from the one before."""
+    key = draft.source.astype(np.int64) * (len(draft.symbols) + 1) + draft.event
+    order = np.argsort(key, kind="stable")
+    is_new = _changes(key[order])
+    if not is_new.all():  # a deterministic model is spared this slower sort
+        order = np.lexsort((draft.target, key))
+        is_new |= _changes(draft.target[order])
+    return order, is_new
+
+
+def _changes(values: Ints) -> Bools:
+    return np.append(True, values[1:] != values[:-1])

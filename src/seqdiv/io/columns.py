@@ -1,0 +1,82 @@
+"""A long text as arrays. It is read a block at a time, since its words as strings dwarf it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqdiv.io.source import Block
+from seqdiv.runtime.arrays import Floats, Ints
+
+_BLOCK_LENGTH = 1 << 17
+
+
+def blocks_of(text: str) -> Iterator[Block]:
+    """Runs of whole lines of a text that ends with a newline."""
+    line, start = 1, 0
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK_LENGTH) + 1 or len(text)
+        yield Block(line, text[start:end])
+        line, start = line + text.count("\n", start, end), end
+
+
+def gathered(parts: Iterable[Sequence[NDArray[Any]]], most: int) -> list[NDArray[Any]]:
+    """The columns of all the parts, which have at most so many rows together.
+
+    Each part is copied as it comes. Were they kept and joined, their memory would stay taken.
+    """
+    columns: list[NDArray[Any]] = []
+    size = 0
+    for part in parts:
+        columns = columns or [np.empty(most, values.dtype) for values in part]
+        for column, values in zip(columns, part, strict=True):
+            column[size : size + len(values)] = values
+        size += len(part[0])
+    return [column[:size] for column in columns]
+
+
+class Numbering:
+    """Numbers words from 0, as they come."""
+
+    def __init__(self, *first: str) -> None:
+        self._numbers: dict[str, int] = defaultdict(count().__next__)
+        self.of(first)
+
+    def of(self, words: Iterable[str]) -> Ints:
+        return np.fromiter(map(self._numbers.__getitem__, words), np.int32)
+
+    def words(self) -> list[str]:
+        return list(self._numbers)
+
+
+def in_order_of_use(values: Ints) -> tuple[Ints, Ints]:
+    """Number values, which are not negative, as they come: each one's number, and each first use.
+
+    So values[first] are the distinct values, and values[first][number] are all of them.
+    """
+    if values.max(initial=0) > 4 * len(values):  # too sparse to index a table
+        values = np.unique(values, return_inverse=True)[1]
+    table = np.full(int(values.max(initial=0)) + 1, len(values), np.int32)
+    np.minimum.at(table, values, np.arange(len(values), dtype=np.int32))
+    first = np.sort(table[table < len(values)])
+    table[values[first]] = np.arange(len(first))
+    return table[values], first
+
+
+def doubles(words: Sequence[str]) -> Floats:
+    """What `float` makes of each word, or NaN."""
+    try:
+        return np.fromiter(map(float, words), np.float64, len(words))
+    except ValueError:
+        return np.array([_double(word) for word in words])
+
+
+def _double(word: str) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        return math.nan

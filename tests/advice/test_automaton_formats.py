@@ -145,6 +145,7 @@ REMEDIES = [
         "keep one", "flexfringe", '"edges": [', '"edges": [{"source": -1, "target": 4, "name": 1},'
     ),
     # JSON
+    ("outside its braces", f"```json\n{AUTOMATA['json']}\n```", AUTOMATA["json"], SAMPLE),
     damaged("keep one", "sdfa", '"prob": 0.5', '"prob": 0.5, "prob": 0.1'),
     damaged("get it again", "sdfa", "}]}", ""),
     damaged("correct it", "sdfa", '"to": 1, ', ""),

@@ -132,6 +132,7 @@ def test_version_1_of_our_format_opens():
             "holds no probabilities",
         ),
         ('{"format": "seqdiv", "version": 99, "kind": "automaton"}', "upgrade seqdiv"),
+        ('{"format": "seqdiv", "version": 1, "kind": "automata"}', "one of automaton, hmm"),
         ("0 1 a b 0.5\n1", "line 1: this arc's two labels differ"),
         ("0 1 a nan\n1", "'nan' is not a usable weight"),
         (AUTOMATA["aalpy"].replace("0.25]", '"in:0.25"]'), "MDP"),
@@ -144,6 +145,19 @@ def test_bad_files_name_their_cause(write, content, message):
         seqdiv.load(path)
     assert str(caught.value).startswith(str(path))
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["m.json", "model"])
+@pytest.mark.parametrize("format", ["json", "sdfa", "flexfringe"])
+@pytest.mark.parametrize("top", ["```json", "// saved {today}", "# 1,2", "My model\n\n```"])
+def test_text_above_json_is_named(write, name, format, top):
+    with pytest.raises(SeqdivError, match=r"line 2: '.*' stands before the JSON"):
+        seqdiv.load(write(name, f"\n{top}\n{AUTOMATA[format]}\n```\n"))
+
+
+def test_a_misspelt_format_needs_no_upgrade(write):
+    with pytest.raises(SeqdivError, match=r"\"format\" is 'seqdvi', .*; correct it"):
+        seqdiv.load(write("m.json", AUTOMATA["json"].replace("seqdiv", "seqdvi")))
 
 
 def test_deep_json_is_past_a_limit(write):

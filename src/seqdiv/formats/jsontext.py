@@ -8,6 +8,7 @@ import numpy as np
 
 from seqdiv import limits
 from seqdiv.errors import SeqdivError, excerpt
+from seqdiv.io.source import numbered
 
 _Schema = TypeVar("_Schema")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+(?:"|\Z)', re.DOTALL)
@@ -15,15 +16,19 @@ _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+(?:"|\Z)', re.DOTALL)
 _KEY_OR_BRACE = re.compile(
     rb'(?:[^"{}]++|%b(?!\s*:))*+(%b|[{}]|\Z)' % (_STRING.pattern, _STRING.pattern), re.DOTALL
 )
+#: A few lines of other text above an object, such as a comment or the fence of Markdown.
+_PREFACE = re.compile(r'(?:\s*+[^\s{\[][^\n]*+\n){1,20}?(?=[\s\[]*+\{\s*+"[^"\n]*+"\s*+:)')
 
 
 def starts(head: str) -> bool:
     """Whether the text starts as a model in JSON does. A grammar may start with `[0.5] S ->`."""
-    return bool(re.match(r"\s*(\{|\[(?![^][{\n]*\] *:?[ \t]*[^\s,\]]))", head))
+    plain = re.match(r"\s*(\{|\[(?![^][{\n]*\] *:?[ \t]*[^\s,\]]))", head)
+    return bool(plain or _PREFACE.match(head))
 
 
 def has_key(head: str, *keys: str) -> bool:
     """Whether the text starts a JSON object that has one of these keys, at its top level."""
+    head = head[preface.end() :] if (preface := _PREFACE.match(head)) else head
     wanted = {f'"{key}"'.encode() for key in keys if f'"{key}"' in head}
     if not wanted or not head.lstrip().startswith("{"):
         return False
@@ -36,6 +41,13 @@ def has_key(head: str, *keys: str) -> bool:
 
 
 def decode(text: str, schema: type[_Schema], what: str, **options: Any) -> _Schema:
+    if preface := _PREFACE.match(text):
+        line, first = next(numbered(preface[0]))
+        raise SeqdivError(
+            f"{excerpt(first)} stands before the JSON, which allows no comments, titles or fences; "
+            "remove all that is outside its braces",
+            line,
+        )
     data = text.encode()
     marks = np.frombuffer(re.sub(rb"[^][{}]+", b"", _STRING.sub(b"", data)), np.uint8)
     depth = np.cumsum(np.where(np.isin(marks, list(b"[{")), 1, -1)).max(initial=0)

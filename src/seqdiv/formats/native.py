@@ -47,7 +47,17 @@ def matches(source: Source) -> bool:
 def read(source: Source, options: Options) -> Draft | Automaton | Grammar | PairHMM:
     text = source.text()
     header = jsontext.decode(text, _Header, "a seqdiv model")
-    if header.format != "seqdiv" or header.version not in _KINDS.get(header.kind, ()):
+    if header.format != "seqdiv":
+        raise SeqdivError(
+            f"its \"format\" is {excerpt(header.format)}, where a seqdiv model has 'seqdiv'; "
+            "correct it, or name the file's --format"
+        )
+    if header.kind not in _KINDS:
+        raise SeqdivError(
+            f'this release has no "kind" {excerpt(header.kind)}; correct it to one of '
+            f"{', '.join(_KINDS)}, or upgrade seqdiv"
+        )
+    if header.version not in _KINDS[header.kind]:
         raise SeqdivError(
             f"this release cannot read version {header.version} of {excerpt(header.kind)}; "
             "upgrade seqdiv"

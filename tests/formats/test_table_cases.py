@@ -100,6 +100,7 @@ def test_what_was_read_is_said(name, line):
         "a,b,\na,.9,.1\nb,.5,.5\n",
         '"a" "b"\n"a" 0,9 0,1\n"b" 0,5 0,5\n',
         '"","X.1","X1"\n"-1",9,1\n"1",5,5\n',
+        ",caf\u00e9,b\ncafe\u0301,9,1\nb,5,5\n",
         ",S,F\nsun,.9,.1\nfog,.5,.5\n",
         ",All,a,b\nAll,20,14,6\na,10,9,1\nb,10,5,5\n",
         ",a,b,\na,9,1,10\nb,5,5,10\n,14,6,\n",

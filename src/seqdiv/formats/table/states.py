@@ -1,6 +1,7 @@
 """Which column of a transition matrix belongs to which row."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from seqdiv.io.numbers import approximate
 #: before an inner capital. Failing that, also where a number begins.
 _BETWEEN_WORDS = re.compile(r"(?<![\W_]-)(?<=[\W_])|(?=[\W_])|(?<=[a-z])(?=[A-Z])")
 _BEFORE_NUMBER = re.compile(rf"{_BETWEEN_WORDS.pattern}|(?<=[^\W\d])(?=\d)")
+#: The index of the latter among a name's forms.
+_CUT_BEFORE_NUMBER = 2
 
 
 class Match(NamedTuple):
@@ -20,6 +23,11 @@ class Match(NamedTuple):
     places: list[int]
     shared: int  # how many have both a row and a column
     is_trimmed: bool = False  # whether both sides lost letters before a number, as m1 and x1 do
+
+
+def _composed(name: str) -> str:
+    """Unicode writes é as one character or as two."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _as_number(name: str) -> str:
@@ -34,7 +42,13 @@ def _as_r_writes(name: str) -> str:
     return (dotted if dotted[:1].isalpha() else f"X{dotted}").casefold()
 
 
-_SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.casefold, _as_number, _as_r_writes)
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    str,
+    _composed,
+    str.casefold,
+    _as_number,
+    _as_r_writes,
+)
 
 
 def by_name(rows: list[str], columns: list[str]) -> Match:
@@ -46,7 +60,7 @@ def by_name(rows: list[str], columns: list[str]) -> Match:
                 return best
             match = _matched(left, right, spelling)
             if match and match.shared > best.shared:
-                best = match._replace(is_trimmed=i == j == 2)
+                best = match._replace(is_trimmed=i == j == _CUT_BEFORE_NUMBER)
     return best
 
 
@@ -68,6 +82,7 @@ def _matched(rows: list[str], columns: list[str], spelling: Callable[[str], str]
 
 
 def _forms(names: list[str]) -> list[list[str]]:
+    """The names as they are, and then trimmed ever further."""
     return [names, _trimmed(names, _BETWEEN_WORDS), _trimmed(names, _BEFORE_NUMBER)]
 
 

@@ -183,6 +183,11 @@ def test_a_tokenizer_that_changes_any_document_is_unfair(p, text):
         seqdiv.score(model, ["a cat", text, "the end", text])
 
 
+def test_a_null_text_is_named_as_json_writes_it(p):
+    with pytest.raises(seqdiv.SeqdivError, match="line 2: this document is null; give text"):
+        seqdiv.score(p, ['{"text": "a"}', '{"text": null}'], documents="jsonl")
+
+
 @pytest.mark.parametrize("options", [{"field": "text"}, {"documents": "jsonl"}])
 def test_records_may_be_parsed_or_not(p, options):
     lines = records("text").splitlines(keepends=True)

@@ -156,10 +156,9 @@ def _text_of(record: object, field: str | None, line: int) -> str:
             )
         record = record[field]
     if not isinstance(record, str):
+        what = "null" if record is None else f"of type {type(record).__name__}"
         raise SeqdivError(
-            f"this document is of type {type(record).__name__}; give text, or name a --field that "
-            "holds it",
-            line,
+            f"this document is {what}; give text, or name a --field that holds it", line
         )
     return record
 

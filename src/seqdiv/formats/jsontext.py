@@ -16,14 +16,15 @@ _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+(?:"|\Z)', re.DOTALL)
 _KEY_OR_BRACE = re.compile(
     rb'(?:[^"{}]++|%b(?!\s*:))*+(%b|[{}]|\Z)' % (_STRING.pattern, _STRING.pattern), re.DOTALL
 )
+#: A brace or a bracket, but not that of a grammar which starts with `[0.5] S ->`.
+_OPENING = re.compile(r"\s*(\{|\[(?![^][{\n]*\] *:?[ \t]*[^\s,\]]))")
 #: A few lines of other text above an object, such as a comment or the fence of Markdown.
 _PREFACE = re.compile(r'(?:\s*+[^\s{\[][^\n]*+\n){1,20}?(?=[\s\[]*+\{\s*+"[^"\n]*+"\s*+:)')
 
 
 def starts(head: str) -> bool:
-    """Whether the text starts as a model in JSON does. A grammar may start with `[0.5] S ->`."""
-    plain = re.match(r"\s*(\{|\[(?![^][{\n]*\] *:?[ \t]*[^\s,\]]))", head)
-    return bool(plain or _PREFACE.match(head))
+    """Whether the text starts as a model in JSON does, or would but for a preface."""
+    return bool(_OPENING.match(head) or _PREFACE.match(head))
 
 
 def has_key(head: str, *keys: str) -> bool:

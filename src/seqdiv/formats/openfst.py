@@ -15,7 +15,7 @@ from seqdiv.formats.fstweights import back_off_error, stochastic
 from seqdiv.io.columns import in_order_of_use
 from seqdiv.io.overlap import SIDE_FILE
 from seqdiv.io.source import Options, Source
-from seqdiv.models.automaton.draft import EPSILON, Draft, Lines
+from seqdiv.models.automaton.draft import EPSILON, Draft, StateLines
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.automaton.validation import REPAIRABLE
 from seqdiv.models.machine import STOP, arcs_of
@@ -88,7 +88,7 @@ def _unweighted(start: Ints, rows: Rows, symbols: Sequence[str | None]) -> Draft
     lines, first_rows = np.zeros(len(states), np.int32), in_order_of_use(source)[1]
     lines[source[first_rows]] = rows.line[first_rows]
     weight, initial = np.broadcast_to(1.0, len(source)), np.eye(1, len(states))[0]
-    return Draft(states, names, source, event, target, weight, initial, Lines(states, lines))
+    return Draft(states, names, source, event, target, weight, initial, StateLines(states, lines))
 
 
 def _check_start(rows: Rows, warnings: list[str]) -> None:

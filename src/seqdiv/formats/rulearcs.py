@@ -17,7 +17,7 @@ from seqdiv.errors import SeqdivError
 from seqdiv.formats.ruletext import never_reached
 from seqdiv.io.columns import Numbering, blocks_of, gathered, in_order_of_use
 from seqdiv.io.numbers import probabilities
-from seqdiv.models.automaton.draft import END, EPSILON, Draft, Lines
+from seqdiv.models.automaton.draft import END, EPSILON, Draft, StateLines
 from seqdiv.models.machine import STOP
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.solver import EXIT
@@ -74,7 +74,7 @@ def _draft(rules: _Rules, variables: list[str], symbols: list[str]) -> Draft:
         np.append(np.where(stops, EXIT, target), np.int32(EXIT)),
         np.append(rules.prob, 1.0),
         np.eye(1, len(states), _FIRST)[0],
-        Lines(states, lines),
+        StateLines(states, lines),
     )
     return replace(draft, repairs=tuple(_unreached(draft, rules, firsts)))
 

@@ -15,7 +15,7 @@ from seqdiv.io.source import Block
 from seqdiv.io.tokens import Lexicon, Tokens
 from seqdiv.models.ngram.joining import END
 from seqdiv.models.strings import Strings
-from seqdiv.runtime.arrays import Ints, entries, offsets
+from seqdiv.runtime.arrays import Ints, offsets
 
 #: For each kind of sample, the fields of a line up to and including its length.
 SAMPLES = {"pautomac": 1, "abbadingo": 2}
@@ -82,9 +82,8 @@ def parse_sample(block: Block, kind: str, lexicon: Lexicon) -> Sampled:
             block.line + int(wrong[0]),
         )
     first = offsets(lengths)
-    which = entries(first, np.arange(len(rows))) + np.repeat(
-        tokens.first[rows] + fields - first[:-1], lengths
-    )
+    first_symbols = tokens.first[rows] + fields
+    which = np.repeat(first_symbols - first[:-1], lengths) + np.arange(first[-1])
     ids, shortened = lexicon.ids(tokens, which), 0
     if has_suffixes:
         unknown = np.flatnonzero(ids < 0)

@@ -105,10 +105,10 @@ def signature_of(start: bytes, encoding: str) -> Signature | None:
         if re.match(pattern, start, re.DOTALL):
             return Signature(name, remedy, is_text=True)
     # Markup is ASCII in any encoding but UTF-16, and nothing else of it is looked at.
-    return markup_of(start.decode(_UTF_16.get(start[:2], "utf-8-sig"), "replace"))
+    return _markup_of(start.decode(_UTF_16.get(start[:2], "utf-8-sig"), "replace"))
 
 
-def markup_of(text: str) -> Signature | None:
+def _markup_of(text: str) -> Signature | None:
     """The kind of XML that begins with this text. Lines such as `<s> a b </s>` are none."""
     text = text.lstrip()
     if not text.startswith("<"):

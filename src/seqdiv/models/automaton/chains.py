@@ -154,19 +154,16 @@ def long_run(chain: Chain, normalize: bool) -> tuple[Floats, str]:
 
 def process(chain: Chain, first: Floats, beginning: str) -> Draft:
     """The chain that never stops, with its first state drawn from `first`."""
-    starts = np.flatnonzero(first)
-    source = np.append(chain.source, np.full(len(starts), len(chain.states)))
-    target, weights = np.append(chain.target, starts), np.append(chain.weight, first[starts])
-    draft = process_draft(source, target, target, weights, chain.states, chain.states)
-    return replace(draft, lines=chain.lines, read_as=f"{chain.outline()}, {beginning}")
-
-
-def process_draft(
-    source: Ints, symbol: Ints, target: Ints, weights: Floats, symbols: list[str], states: list[str]
-) -> Draft:
-    """A draft that never stops, and starts in an extra last state."""
-    size = len(states) + 1
-    initial = np.eye(1, size, size - 1)[0]
-    return draft_from_arrays(
-        source, symbol, target, weights, np.zeros(size), initial, symbols, [*states, START]
+    size, starts = len(chain.states), np.flatnonzero(first)  # the extra last state starts
+    target = np.append(chain.target, starts)
+    draft = draft_from_arrays(
+        np.append(chain.source, np.full(len(starts), size)),
+        target,
+        target,
+        np.append(chain.weight, first[starts]),
+        np.zeros(size + 1),
+        np.eye(1, size + 1, size)[0],
+        chain.states,
+        [*chain.states, START],
     )
+    return replace(draft, lines=chain.lines, read_as=f"{chain.outline()}, {beginning}")

@@ -19,7 +19,7 @@ EPSILON = -1
 END = "(end)"
 
 
-class Lines(Mapping[str, int]):
+class StateLines(Mapping[str, int]):
     """The line of each state, or 0 for none. Only an error looks one up, so there is no index."""
 
     def __init__(self, states: list[str], lines: Ints) -> None:

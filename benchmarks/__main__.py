@@ -4,7 +4,17 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import ambiguous, automata, building, corpora, grammars, names, neural, ngrams
+from benchmarks import (
+    ambiguous,
+    automata,
+    building,
+    corpora,
+    grammars,
+    names,
+    neural,
+    ngrams,
+    reading,
+)
 from benchmarks.harness import Places
 
 #: Each group, and the folder that it needs.
@@ -16,6 +26,7 @@ GROUPS = {
     "hmms": (ambiguous.large_hmms, "scratch"),
     "coverage": (ambiguous.coverages, "scratch"),
     "corpora": (corpora.scoring, "scratch"),
+    "reading": (reading.large_files_and_rows, "scratch"),
     "ngrams": (ngrams.kl_and_scoring, "arpa"),
     "pruning": (building.pruning, "arpa"),
     "growth": (building.growth, "arpa"),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -69,10 +70,19 @@ def in_order_of_use(values: Ints) -> tuple[Ints, Ints]:
 
 def doubles(words: Sequence[str]) -> Floats:
     """What `float` makes of each word, or NaN."""
+    values = json_numbers(words)
+    return np.array(list(map(_double, words)) if values is None else values, np.float64)
+
+
+def json_numbers(words: Sequence[str]) -> list[float] | None:
+    """The nearest doubles, if all words are NaN, infinite, or numbers as JSON writes them.
+
+    With 17 digits, this takes a third of the time of `float`.
+    """
     try:
-        return np.fromiter(map(float, words), np.float64, len(words))
-    except ValueError:
-        return np.array([_double(word) for word in words])
+        return msgspec.convert(words, list[float], strict=False)
+    except (msgspec.ValidationError, UnicodeError):
+        return None
 
 
 def _double(word: str) -> float:

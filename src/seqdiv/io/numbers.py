@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt
-from seqdiv.io.columns import doubles
+from seqdiv.io.columns import doubles, json_numbers
 from seqdiv.runtime.arrays import Floats
 
 _DECIMAL = r"[-+]?(?:[0-9]{1,400}(?:[.,][0-9]{0,400})?|[.,][0-9]{1,400})(?:[eE][-+]?[0-9]{1,3})?"
@@ -17,6 +17,8 @@ _WITH_A_POINT = re.compile(r"[0-9]{1,99}+\.[0-9]{1,99}+(?:[eE][-+]?[0-9]{1,3})?"
 _GROUPED = re.compile(
     r"[1-9][0-9]{0,2}([.,'’ \u00a0\u202f])[0-9]{3}(?:\1[0-9]{3}){0,9}(?:(?!\1)[.,][0-9]{1,99})?"
 )
+#: Cells are tried this many at a time, so that a row's name slows only those beside it.
+_RUN = 50
 
 
 def number(text: str) -> Fraction | None:
@@ -41,9 +43,13 @@ def approximate(text: str) -> float | None:
 
 
 def plain_decimals(texts: list[str]) -> Floats:
-    """`approximate` for many, but NaN for all except the likes of 0.25 and 2.5e-1."""
-    is_plain = _WITH_A_POINT.fullmatch
-    values = np.array([float(text) if is_plain(text) else np.nan for text in texts])
+    """`approximate` for many, but it may leave NaN for all except the likes of 0.25 and 2.5e-1."""
+    is_plain, values = _WITH_A_POINT.fullmatch, np.empty(len(texts))
+    for start in range(0, len(texts), _RUN):
+        run = texts[start : start + _RUN]
+        values[start : start + _RUN] = json_numbers(run) or [
+            float(text) if is_plain(text) else np.nan for text in run
+        ]
     return np.where((abs(values) > 1e-300) & (abs(values) < 1e300), values, np.nan)
 
 

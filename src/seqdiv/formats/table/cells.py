@@ -98,7 +98,7 @@ def _kind(text: str) -> int:
 
 
 def is_whole(values: Floats) -> bool:
-    return bool((values % 1 == 0).all())
+    return bool((values == np.floor(values)).all())
 
 
 def is_near(sums: Any, target: float) -> Any:
@@ -125,7 +125,7 @@ def probabilities(rows: Cells) -> Floats:
     for i in np.flatnonzero(~is_near(sums, 1) & (not are_percentages)):
         if not is_near(sums[i], PERCENT) or any(text.isdigit() for text in rows.text[i]):
             check_separators(rows[i])
-    counts = (rows.value % 1 == 0).all(axis=1) & (sums > 0)
+    counts = (rows.value == np.floor(rows.value)).all(axis=1) & (sums > 0)
     scale = np.where(counts, sums, np.where(is_near(sums, PERCENT), PERCENT, 1))
     scaled: Floats = rows.value / scale[:, None]
     return scaled

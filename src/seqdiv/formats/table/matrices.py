@@ -204,9 +204,9 @@ def _moves(grid: Grid, is_named: bool, options: Options) -> tuple[Grid, Floats]:
 
 def _chain(grid: Grid, match: states.Match, moves: Floats) -> Chain:
     places = np.array(match.places)
-    source, column = np.nonzero(moves)
-    order = np.lexsort((places[column], source))
-    source, column = source[order], column[order]
+    by_place = np.argsort(places)
+    source, column = np.nonzero(moves[:, by_place])
+    column = by_place[column]
     has_column = np.isin(np.arange(len(match.states)), places)
     lines = dict(zip(match.states, grid.body.line[:, 0].tolist(), strict=False))
     return Chain(match.states, source, places[column], moves[source, column], has_column, lines)

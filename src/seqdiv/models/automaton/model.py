@@ -232,7 +232,7 @@ def draft_from_arrays(
         index = floats(values, what, 1)
         if (
             len(index) != len(weights)
-            or not ((index >= 0) & (index < bound) & (index % 1 == 0)).all()
+            or not ((index >= 0) & (index < bound) & (index == np.floor(index))).all()
         ):
             raise SeqdivError(f"{what} does not fit; give each arc a whole number below {bound}")
         indices.append(index.astype(np.int64))

@@ -136,6 +136,7 @@ def test_version_1_of_our_format_opens():
         ("0 1 a b 0.5\n1", "line 1: this arc's two labels differ"),
         ("0 1 a nan\n1", "'nan' is not a usable weight"),
         (AUTOMATA["aalpy"].replace("0.25]", '"in:0.25"]'), "MDP"),
+        ("digraph { a -> b }", "the edge from 'a' to 'b' has no label"),
         (AUTOMATA["aalpy"][:-30], "not whole DOT"),
     ],
 )

@@ -36,6 +36,11 @@ def read(source: Source, options: Options) -> Draft:
             raise SeqdivError(
                 f"the edge label {excerpt(label)} has an input, as in an MDP; {_ONLY_CHAINS}"
             )
+        elif not label.strip():
+            raise SeqdivError(
+                f"the edge from {excerpt(state)} to {excerpt(target)} has no label; "
+                "give it its probability as one"
+            )
         else:
             arcs.append((state, target, probability(label)))
     if not starts:

@@ -142,7 +142,10 @@ def _find(
 
 @kernel
 def _numbers(tokens: Tokens, which: Ints, values: Floats) -> None:
-    """Parse plain decimals of up to 18 digits, and leave NaN for whatever Python must read."""
+    """Parse plain decimals of up to 18 digits, and leave NaN for whatever Python must read.
+
+    Past 15 digits the mantissa is rounded too, so the value may be the second nearest double.
+    """
     data = tokens.data
     for k in range(len(which)):
         at, end = np.int64(tokens.start[which[k]]), np.int64(tokens.end[which[k]])

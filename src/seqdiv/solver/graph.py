@@ -115,7 +115,7 @@ class Graph:
         by_target = np.argsort(self.target[inner], kind="stable")
         first = offsets(np.bincount(self.target[inner], minlength=self.size))
         reverse = Graph(first, source[inner][by_target], np.empty(0))
-        return reverse.paths(np.unique(source[~inner])).depth
+        return reverse.paths(np.flatnonzero(np.bincount(source[~inner]))).depth
 
 
 @inlined

@@ -12,7 +12,21 @@ def explanation(examples):
     return seqdiv.kl(examples / "full.arpa", examples / "pruned.arpa", explain=True).explanation
 
 
-def test_the_columns_are_those_of_the_rows(explanation):
+PAIRS = {
+    "n-grams": lambda: (trigrams(), seqdiv.prune(trigrams(), size=12).model),
+    "automata": lambda: [seqdiv.random_automaton(seed=seed) for seed in (1, 2)],
+    "n-grams and an automaton": lambda: (trigrams(), seqdiv.random_automaton(3, 2)),
+    "a grammar": lambda: (seqdiv.parse("S -> 'a' S 'b' [0.4] | [0.6]"), trigrams()),
+}
+
+
+def trigrams():
+    return seqdiv.fit(seqdiv.random_automaton(4, 2), order=3).model
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_the_columns_are_those_of_the_rows(pair):
+    explanation = seqdiv.kl(*PAIRS[pair](), explain=True).explanation
     columns = explanation.p_states, explanation.q_states, explanation.visits, explanation.shares
     rows = [(row.p_state, row.q_state, row.visits, row.share) for row in explanation]
     assert rows == list(zip(*columns, strict=True))

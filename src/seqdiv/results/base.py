@@ -1,11 +1,11 @@
 """What all results share: they print as a report, and turn into JSON."""
 
 import math
-from dataclasses import Field, fields, is_dataclass, replace
+from dataclasses import Field, fields, is_dataclass
 from numbers import Integral
 from typing import Any
 
-from seqdiv.results.explanation import TOP_ROWS, TOP_SYMBOLS, Explanation
+from seqdiv.results.explanation import TOP_ROWS, Explanation, top_rows
 
 #: The metadata of a field that is too large for JSON, or has no form in it.
 NOT_IN_JSON = {"json": False}
@@ -30,12 +30,11 @@ def _is_in_json(field: Field[Any]) -> bool:
 def plain(value: Any) -> Any:
     """The value in the types of JSON."""
     if isinstance(value, Explanation):
-        rows = [replace(row, symbols=row.symbols[:TOP_SYMBOLS]) for row in value[:TOP_ROWS]]
         rest = float(value.shares[TOP_ROWS:].sum())
         return plain(
             {
                 "pairs": len(value),
-                "top": rows,
+                "top": top_rows(value),
                 "rest": rest,
                 "by_context_length": value.by_context_length,
             }

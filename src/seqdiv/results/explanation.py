@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from seqdiv.runtime.arrays import Floats, Ints
 
 #: How many rows of an explanation, and symbols of a row, a report shows.
-TOP_ROWS, TOP_SYMBOLS = 10, 3
+TOP_ROWS, _TOP_SYMBOLS = 10, 3
+
+Names = NDArray[np.object_]
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,13 @@ class Rows(Protocol):
 
     def states(self, pair: int) -> tuple[str, str]: ...
 
+    def state_columns(self, pairs: Ints) -> tuple[Names, Names]:
+        """`states`, for many pairs at once."""
+        ...
+
     def prefix(self, pair: int) -> tuple[str, ...]: ...
 
-    def events(self, pair: int) -> list[SymbolShare]:
+    def events(self, pair: int, most: int | None) -> list[SymbolShare]:
         """With their shares for one visit, largest first."""
         ...
 
@@ -79,11 +85,16 @@ class _WithRest:
     def states(self, pair: int) -> tuple[str, str]:
         return (self.name, "(all)") if pair == self.last else self.rows.states(pair)
 
+    def state_columns(self, pairs: Ints) -> tuple[Names, Names]:
+        p, q = self.rows.state_columns(np.where(pairs == self.last, 0, pairs))
+        p[pairs == self.last], q[pairs == self.last] = self.states(self.last)
+        return p, q
+
     def prefix(self, pair: int) -> tuple[str, ...]:
         return () if pair == self.last else self.rows.prefix(pair)
 
-    def events(self, pair: int) -> list[SymbolShare]:
-        return [] if pair == self.last else self.rows.events(pair)
+    def events(self, pair: int, most: int | None) -> list[SymbolShare]:
+        return [] if pair == self.last else self.rows.events(pair, most)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,16 +125,16 @@ class Explanation(Sequence[PairShare]):
         return self._visits[self._order]
 
     @property
-    def p_states(self) -> NDArray[np.object_]:
-        return self._states[:, 0].copy()
+    def p_states(self) -> Names:
+        return self._states[0].copy()
 
     @property
-    def q_states(self) -> NDArray[np.object_]:
-        return self._states[:, 1].copy()
+    def q_states(self) -> Names:
+        return self._states[1].copy()
 
     @cached_property
-    def _states(self) -> NDArray[np.object_]:
-        return np.array(list(map(self._rows.states, self._order.tolist())), object).reshape(-1, 2)
+    def _states(self) -> tuple[Names, Names]:
+        return self._rows.state_columns(self._order)
 
     @property
     def by_context_length(self) -> list[float] | None:
@@ -154,12 +165,19 @@ class Explanation(Sequence[PairShare]):
     def __getitem__(self, index: int | slice) -> PairShare | list[PairShare]:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
+        return self._row(index)
+
+    def _row(self, index: int, most_symbols: int | None = None) -> PairShare:
         pair = int(self._order[index])
         visits, share = float(self._visits[pair]), float(self._shares[pair]) * self._scale
-        rows, symbols = self._rows, partial(self._symbols, pair, visits * self._scale)
-        return PairShare(*rows.states(pair), rows.prefix(pair), visits, share, symbols)
+        symbols = partial(self._symbols, pair, most_symbols, visits * self._scale)
+        return PairShare(*self._rows.states(pair), self._rows.prefix(pair), visits, share, symbols)
 
-    def _symbols(self, pair: int, scale: float) -> _Symbols:
-        return tuple(
-            SymbolShare(e.symbol, e.p, e.q, e.share * scale) for e in self._rows.events(pair)
-        )
+    def _symbols(self, pair: int, most: int | None, scale: float) -> _Symbols:
+        events = self._rows.events(pair, most)
+        return tuple(SymbolShare(e.symbol, e.p, e.q, e.share * scale) for e in events)
+
+
+def top_rows(explanation: Explanation) -> list[PairShare]:
+    """What a report shows: the first rows, each with only its first symbols."""
+    return [explanation._row(i, _TOP_SYMBOLS) for i in range(min(len(explanation), TOP_ROWS))]

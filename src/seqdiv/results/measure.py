@@ -8,7 +8,7 @@ from typing import Literal
 
 from seqdiv.errors import counted, shown
 from seqdiv.results.base import Displayed
-from seqdiv.results.explanation import TOP_ROWS, TOP_SYMBOLS, Explanation
+from seqdiv.results.explanation import TOP_ROWS, Explanation, top_rows
 from seqdiv.results.text import columns, interval, outwards, percent, spelled, standing_digits
 from seqdiv.results.units import Unit
 
@@ -208,11 +208,11 @@ def _explained(result: Measure, table: Explanation) -> Iterator[str]:
     total = float(table.shares.sum())
     heading = "missing mass" if math.isinf(result.value) else result.unit
     rows = [[heading, "share", "visits", "P state", "Q state", "prefix", "symbols (P → Q)"]]
-    top = [row for row in table[:TOP_ROWS] if row.share > 0]
+    top = [row for row in top_rows(table) if row.share > 0]
     for row in top:
         symbols = (
             f"{'(stop)' if s.symbol is None else shown(s.symbol)} ({s.p:.3g} → {s.q:.3g})"
-            for s in row.symbols[:TOP_SYMBOLS]
+            for s in row.symbols
         )
         states = (shown(state) or "(empty)" for state in (row.p_state, row.q_state))
         figures = f"{row.share:.6g}", percent(row.share / (total or 1)), f"{row.visits:.4g}"

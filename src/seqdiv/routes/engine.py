@@ -14,13 +14,14 @@ That is `Pairs`, and all the rest is here.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from seqdiv.models.machine import STOP, UNKNOWN, events_of
 from seqdiv.models.strings import Prefixes
-from seqdiv.results.explanation import Explanation, SymbolShare
+from seqdiv.results.explanation import Explanation, Names, SymbolShare
 from seqdiv.results.measure import Kind, Measure
 from seqdiv.routes.sides import Comparison, Side
 from seqdiv.routes.terms import fill_terms
@@ -141,31 +142,32 @@ class _Rows:
     def states(self, pair: int) -> tuple[str, str]:
         return self.comparison.p.name(self.left[pair]), self.comparison.q.name(self.right[pair])
 
+    def state_columns(self, pairs: Ints) -> tuple[Names, Names]:
+        return self.comparison.p.names(self.left[pairs]), self.comparison.q.names(self.right[pairs])
+
     def prefix(self, pair: int) -> tuple[str, ...]:
         return _spelled(self.comparison.p, self.prefixes.events_to(pair))
 
-    def events(self, pair: int) -> list[SymbolShare]:
+    def events(self, pair: int, most: int | None) -> list[SymbolShare]:
         kind, p_side, q_side, _, extra = self.comparison
-        symbols = list(dict.fromkeys((*p_side.symbols, *q_side.symbols)))
-        p, q = (
-            _next_probs(p_side, self.left[pair], symbols),
-            _next_probs(q_side, self.right[pair], symbols),
-        )
+        names, of_p, of_q = self._events
+        p, q = np.zeros((2, len(names)))
+        p[of_p] = p_side.machine.next_probs(self.left[pair], len(of_p))
+        q[of_q] = q_side.machine.next_probs(self.right[pair], len(of_q))
         shares = np.where(q == 0, p, 0.0)
         if not self.is_infinite:
             fill_terms(p, q, kind == "kl", shares)
             if extra is not None:
                 shares += p * extra
         order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 0)]
-        names = [None, *symbols]
         return [
             SymbolShare(names[event], float(p[event]), float(q[event]), float(shares[event]))
-            for event in order.tolist()
+            for event in order[:most].tolist()
         ]
 
-
-def _next_probs(side: Side, state: int, symbols: list[str]) -> Floats:
-    """The probability of the stop and of each of `symbols`, which include the side's own."""
-    probs = np.zeros(len(symbols) + 1)
-    probs[events_of(side.symbols, symbols)] = side.machine.next_probs(state, len(side.symbols) + 1)
-    return probs
+    @cached_property
+    def _events(self) -> tuple[list[str | None], Ints, Ints]:
+        """The stop and the symbols of both models, and the places there of P's events and Q's."""
+        p, q = self.comparison.p.symbols, self.comparison.q.symbols
+        symbols = list(dict.fromkeys((*p, *q)))
+        return [None, *symbols], events_of(p, symbols), events_of(q, symbols)

@@ -85,7 +85,7 @@ def _union(p: NGramModel, q: NGramModel) -> tuple[Normalized, Floats, list[Side]
     union = joined([p.written, q.written])
     symbols, trie, (both, totals) = union.symbols, union.trie, normalized(union.backoff)
     name, rounding = partial(context_name, symbols, trie), float(both.rounding.max())
-    sides = [Side(symbols, m, name, rounding, trie.levels) for m in both.backoff.machines]
+    sides = [Side(symbols, m, name, rounding, trie) for m in both.backoff.machines]
     for total in totals:  # in place, since these are large
         np.abs(np.subtract(total, 1, out=total), out=total)
     return both, np.maximum(totals[0], totals[1], out=totals[0]), sides

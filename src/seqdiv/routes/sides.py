@@ -12,8 +12,11 @@ from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.automaton.supports import Supports, supports_of
 from seqdiv.models.backoff.chain import Listed
 from seqdiv.models.machine import Machine
+from seqdiv.models.ngram.joining import context_names
 from seqdiv.models.ngram.model import NGramModel
+from seqdiv.models.ngram.trie import Trie
 from seqdiv.models.protocols import Model
+from seqdiv.results.explanation import Names
 from seqdiv.results.measure import Kind
 from seqdiv.routes.question import Declined, Question
 from seqdiv.runtime.arrays import Floats, Ints, sum_by
@@ -27,18 +30,25 @@ class Side:
     machine: Machine
     state_name: Callable[[int], str]
     rounding: float = 0.0  # the relative error of its probabilities; an automaton's are as given
-    levels: Ints | None = None  # the first of the contexts of each length, in an n-gram model
+    trie: Trie | None = None  # of an n-gram model, whose states are its contexts
     stands_for: Ints | None = None  # each state's number for those two, if it is not its own
     stride: int = 1  # the arcs to a symbol, which are 2 in an unrolled HMM
 
     def name(self, state: int) -> str:
         return self.state_name(state if self.stands_for is None else self.stands_for[state])
 
+    def names(self, states: Ints) -> Names:
+        own = states if self.stands_for is None else self.stands_for[states]
+        if self.trie is not None:
+            return context_names(self.symbols, self.trie)[own]
+        distinct, places = np.unique(own, return_inverse=True)
+        return np.array([self.state_name(state) for state in distinct.tolist()], object)[places]
+
     def context_lengths(self, states: Ints) -> Ints | None:
-        if self.levels is None:
+        if self.trie is None:
             return None
         contexts = states if self.stands_for is None else self.stands_for[states]
-        return (np.searchsorted(self.levels, contexts, side="right") - 1).astype(np.int8)
+        return (np.searchsorted(self.trie.levels, contexts, side="right") - 1).astype(np.int8)
 
     def emitted(self) -> Floats:
         """A number for each event, which is positive if any state can emit it."""
@@ -73,7 +83,7 @@ def _side_of_automaton(model: Automaton) -> Side:
 
 @side_of.register
 def _side_of_ngrams(model: NGramModel) -> Side:
-    return Side(model.symbols, model.machine, model.state_name, model.rounding, model.trie.levels)
+    return Side(model.symbols, model.machine, model.state_name, model.rounding, model.trie)
 
 
 def hidden_side(question: Question, model: Automaton) -> Side:

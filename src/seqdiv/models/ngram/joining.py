@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqdiv.errors import SeqdivError
 from seqdiv.models.backoff.machines import Backoff
@@ -114,9 +115,9 @@ def _range_of(prob: Floats) -> tuple[float, float]:
 def _reading_error(model: Written, order: int) -> float:
     """The relative error of a probability, from the decimal logarithms that a file has.
 
-    A logarithm that is rounded by a share EPS/2 moves its number x by the share |log x|·EPS/2. The
-    power, and the products that fill in and back off, round at most 4 times for each order. Both
-    count twice, since a probability is divided by a sum of others.
+    Reading a logarithm rounds it at most twice, which moves its number x by the share |log x|·EPS.
+    The power, and the products that fill in and back off, round at most 4 times for each order.
+    Both count twice, since a probability is divided by a sum of others.
     """
     span = _log_span(model)
     if not span <= _MOST_DECADES * math.log(10):
@@ -125,11 +126,20 @@ def _reading_error(model: Written, order: int) -> float:
             "so some would be lost; check the back-off weights, and write -99 for a zero",
             file=model.name,
         )
-    return EPS * (span + 8 * order)
+    return EPS * (2 * span + 8 * order)
 
 
 def context_name(symbols: Sequence[str], trie: Trie, node: int) -> str:
     return " ".join(symbols[word - 1] if word else END for word in trie.spelling(node))
+
+
+def context_names(symbols: Sequence[str], trie: Trie) -> NDArray[np.object_]:
+    """`context_name` of every context."""
+    words, names = np.array([END, *symbols], object), np.full(trie.contexts, "", object)
+    for k in range(1, trie.order):
+        last = words if k == 1 else " " + words
+        names[trie.level(k)] = names[trie.parents(k)] + last[trie.words(k)]
+    return names
 
 
 def structure_of(trie: Trie, stops: bool) -> Machine:

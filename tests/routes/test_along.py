@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import sem, t
 
 import seqdiv
 from seqdiv.results.quantiles import BIN_WIDTH, Histogram
@@ -102,3 +103,37 @@ def test_the_start_is_explained_once(monkeypatch):
     q = seqdiv.parse("S -> 'a' S [0.4] | [0.6]")
     result = seqdiv.kl(p, q, corpus=["a"] * 20, explain=True)
     assert [at.position for at in result.explanation] == [1] + [2] * 9
+
+
+@pytest.mark.parametrize(("branches", "stops"), [(1, True), (3, True), (3, False)])
+@pytest.mark.parametrize("length", [39, 40, 41])
+def test_a_long_string_is_followed_in_pieces(monkeypatch, branches, stops, length):
+    rng = np.random.default_rng(0)
+    p, q = (random_automaton(rng, branches=branches, stops=stops, zeros=0) for _ in range(2))
+    strings = [rng.choice(p.symbols, size).tolist() for size in (1, length, 2)]
+    whole = seqdiv.kl(p, q, corpus=strings, base="e")
+    check(whole, p, q, strings)
+    monkeypatch.setattr("seqdiv.routes.stretches._BELIEF_NUMBERS", 32)
+    monkeypatch.setattr("seqdiv.models.strings._NUMBERS_PER_BLOCK", 32)
+    monkeypatch.setattr(seqdiv.limits, "BELIEFS", length)
+    assert seqdiv.kl(p, q, corpus=strings, base="e") == whole
+
+
+def test_a_long_string_counts_up_to_the_symbol_that_p_rules_out(monkeypatch):
+    monkeypatch.setattr("seqdiv.routes.stretches._BELIEF_NUMBERS", 32)
+    p, q = seqdiv.parse("S -> 'a' S [0.5] | [0.5]"), seqdiv.parse("S -> 'a' S [0.75] | [0.25]")
+    with pytest.warns(seqdiv.SeqdivWarning, match="1 string"):
+        assert seqdiv.kl(p, q, corpus=["a " * 9 + "b" + " a" * 20]).positions == 10
+
+
+def test_a_gap_is_paired_by_document():
+    rng = np.random.default_rng(0)
+    p, *qs = (random_automaton(rng, zeros=0) for _ in range(4))
+    strings = seqdiv.sample(p, 30)
+    found = seqdiv.kl(p, qs, corpus=strings, base="e").models
+    totals = np.array([[sum(x for x, _ in by_prefix(p, q, [s])) for s in strings] for q in qs])
+    lengths, best = np.array([len(s) + 1 for s in strings]), totals[totals.sum(axis=1).argmin()]
+    for result, own in zip(found, totals, strict=True):
+        gap = (own - best).sum() / lengths.sum()
+        error = t.ppf(0.975, 29) * sem(own - best - gap * lengths) / lengths.mean()
+        assert (result.difference, result.difference_error) == pytest.approx((gap, error))

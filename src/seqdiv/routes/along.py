@@ -55,35 +55,46 @@ class Reading(NamedTuple):
     block: int | None  # the positions of a window, if the models read in windows
 
 
-@dataclass
-class _Tally:
-    """Of one Q."""
+class _Sums(NamedTuple):
+    """Of a value at each position of a stretch."""
 
-    histogram: Histogram = field(default_factory=Histogram)
-    same_top: int = 0
-    log_p: float = 0.0
-    log_q: float = 0.0
-    worst: list[Position] = field(default_factory=list)
+    by_part: Floats  # a document, or a window of a lone one
+    by_piece: Floats  # of a lone document that is long and has no windows; else there are none
+
+    def less(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.by_part - other.by_part, self.by_piece - other.by_piece)
+
+
+class _Cuts:
+    """The part and the piece of each position of a stretch, and the sizes of those."""
+
+    def __init__(self, stretch: Stretch, reading: Reading) -> None:
+        count, (_, _, is_one, block) = len(stretch.taken), reading
+        part = np.arange(count) // (block or count) if is_one else stretch.document
+        self.part = np.cumsum(np.diff(part, prepend=-1) > 0) - 1  # without the empty ones
+        has_pieces = is_one and block is None and count >= batches.FEWEST_EVENTS
+        self.piece = np.arange(count) * batches.PIECES // count if has_pieces else None
+        self.sizes = self.sums(np.ones(count))
+
+    def sums(self, values: Floats) -> _Sums:
+        if not np.isfinite(values).all():  # then the mean is infinite, and has no use for these
+            values = np.zeros(len(values))
+        by_piece = np.empty(0) if self.piece is None else sum_by(self.piece, values, batches.PIECES)
+        return _Sums(sum_by(self.part, values, 0), by_piece)
 
 
 class _Mean:
     """Of a value at each position, with its interval."""
 
-    def __init__(self, reading: Reading) -> None:
-        self.reading, self.moments = reading, NOTHING
+    def __init__(self) -> None:
+        self.moments = NOTHING
         self.error_by_pieces: float | None = None
 
-    def add(self, stretch: Stretch, values: Floats) -> None:
-        count, (_, _, is_one, block) = len(values), self.reading
-        if not np.isfinite(values).all():  # then the mean is infinite, and has no use for these
-            values = np.zeros(count)
-        part = np.arange(count) // (block or count) if is_one else stretch.document
-        sizes = np.bincount(part)
-        self.moments += Moments.of(sum_by(part, values, len(sizes))[sizes > 0], sizes[sizes > 0])
-        if is_one and block is None and count >= batches.FEWEST_EVENTS:
-            piece = np.arange(count) * batches.PIECES // count
-            sums, lengths = (sum_by(piece, x, batches.PIECES) for x in (values, np.ones(count)))
-            self.error_by_pieces = batches.error_of_total(sums, lengths, unseen=0.0) / count
+    def add(self, sums: _Sums, sizes: _Sums) -> None:
+        self.moments += Moments.of(sums.by_part, sizes.by_part)  # type: ignore[arg-type]
+        if len(sums.by_piece):
+            error = batches.error_of_total(sums.by_piece, sizes.by_piece, unseen=0.0)
+            self.error_by_pieces = error / float(sizes.by_piece.sum())
 
     def figure(self) -> tuple[float, float]:
         value, error = self.moments.ratio()
@@ -92,60 +103,84 @@ class _Mean:
         return value, error if self.error_by_pieces is None else self.error_by_pieces
 
 
+@dataclass
+class _Tally:
+    """Of one Q."""
+
+    mean: _Mean = field(default_factory=_Mean)
+    histogram: Histogram = field(default_factory=Histogram)
+    same_top: int = 0
+    log_p: float = 0.0
+    log_q: float = 0.0
+    worst: list[Position] = field(default_factory=list)
+
+    def figure(self) -> tuple[float, float]:
+        return (math.inf, 0.0) if self.histogram.infinite else self.mean.figure()
+
+
 def along(
     names: Sequence[str], stretches: Iterable[Stretch], reading: Reading, unit: Unit
 ) -> list[CorpusDivergence]:
     """Each Q's divergence, with its rank and its paired difference from the best."""
-    tallies, means = [_Tally() for _ in names], [_Mean(reading) for _ in names]
-    gaps = {pair: _Mean(reading) for pair in combinations(range(len(names)), 2)}
-    documents = 0
+    tallies, documents = [_Tally() for _ in names], 0
+    # Which is the best is known only at the end, so every pair has its difference.
+    gaps = {pair: _Mean() for pair in combinations(range(len(names)), 2)}
     for stretch in stretches:
         documents += len(stretch.lines)
-        if len(stretch.taken):
-            for tally, mean, found in zip(tallies, means, stretch.found, strict=True):
-                mean.add(stretch, found.kl)
-                _count(tally, stretch, found, reading, unit)
-            for (i, j), mean in gaps.items():
-                with np.errstate(invalid="ignore"):
-                    mean.add(stretch, stretch.found[i].kl - stretch.found[j].kl)
+        if not len(stretch.taken):
+            continue
+        cuts = _Cuts(stretch, reading)
+        sums = [cuts.sums(found.kl) for found in stretch.found]
+        for tally, own, found in zip(tallies, sums, stretch.found, strict=True):
+            tally.mean.add(own, cuts.sizes)
+            _count(tally, stretch, found, reading, unit)
+        for (i, j), mean in gaps.items():
+            mean.add(sums[i].less(sums[j]), cuts.sizes)
     if not tallies[0].histogram.count:
         raise SeqdivError("the corpus is empty; give at least one symbol")
-    figures = [
-        (math.inf, 0.0) if tally.histogram.infinite else mean.figure()
-        for tally, mean in zip(tallies, means, strict=True)
-    ]
-    order = sorted(range(len(names)), key=lambda i: (tallies[i].histogram.infinite, figures[i][0]))
+    values = [tally.figure()[0] for tally in tallies]
+    order = sorted(range(len(names)), key=lambda i: (tallies[i].histogram.infinite, values[i]))
     best, results = order[0], []
-    for i, (name, tally, (value, error)) in enumerate(zip(names, tallies, figures, strict=True)):
-        gap = 0.0 if i == best else value - figures[best][0]
+    for i, (name, tally) in enumerate(zip(names, tallies, strict=True)):
+        gap = 0.0 if i == best else values[i] - values[best]
         is_paired = i != best and math.isfinite(gap)
         gap_error = gaps[min(i, best), max(i, best)].figure()[1] if is_paired else 0.0
-        count = tally.histogram.count
-        results.append(
-            CorpusDivergence(
-                name=name,
-                value=value * unit.per_nat,
-                error=error * unit.per_nat,
-                per_symbol=value * unit.per_nat,
-                unit=unit.name,
-                mean_length=count / documents,
-                samples=documents,
-                positions=count,
-                infinite_positions=tally.histogram.infinite,
-                by_blocks=reading.is_one,
-                percentiles={
-                    f"{p:g}": tally.histogram.quantile(p / 100) * unit.per_nat for p in PERCENTILES
-                },
-                same_top=tally.same_top / count,
-                perplexity_p=perplexity(-tally.log_p / count * unit.per_nat, unit),
-                perplexity_q=perplexity(-tally.log_q / count * unit.per_nat, unit),
-                explanation=tuple(tally.worst),
-                rank=order.index(i) + 1,
-                difference=gap * unit.per_nat,
-                difference_error=gap_error * unit.per_nat,
-            )
-        )
+        standing = order.index(i) + 1, gap, gap_error
+        results.append(_result(name, tally, standing, documents, reading, unit))
     return results
+
+
+def _result(
+    name: str,
+    tally: _Tally,
+    standing: tuple[int, float, float],
+    documents: int,
+    reading: Reading,
+    unit: Unit,
+) -> CorpusDivergence:
+    (value, error), (rank, gap, gap_error), count = tally.figure(), standing, tally.histogram.count
+    return CorpusDivergence(
+        name=name,
+        value=value * unit.per_nat,
+        error=error * unit.per_nat,
+        per_symbol=value * unit.per_nat,
+        unit=unit.name,
+        mean_length=count / documents,
+        samples=documents,
+        positions=count,
+        infinite_positions=tally.histogram.infinite,
+        by_blocks=reading.is_one,
+        percentiles={
+            f"{p:g}": tally.histogram.quantile(p / 100) * unit.per_nat for p in PERCENTILES
+        },
+        same_top=tally.same_top / count,
+        perplexity_p=perplexity(-tally.log_p / count * unit.per_nat, unit),
+        perplexity_q=perplexity(-tally.log_q / count * unit.per_nat, unit),
+        explanation=tuple(tally.worst),
+        rank=rank,
+        difference=gap * unit.per_nat,
+        difference_error=gap_error * unit.per_nat,
+    )
 
 
 def _count(
@@ -159,9 +194,16 @@ def _count(
     tally.same_top += int(np.count_nonzero(found.p_top == found.q_top))
     tally.log_p += float(found.log_p.sum())
     tally.log_q += float(found.log_q.sum())
-    largest = np.argsort(-listed, kind="stable")[:WORST_POSITIONS].tolist()
+    largest = _largest(listed, WORST_POSITIONS).tolist()
     tally.worst += (_position(stretch, found, k, reading, unit) for k in largest if listed[k] > 0)
     tally.worst = sorted(tally.worst, key=lambda position: -position.value)[:WORST_POSITIONS]
+
+
+def _largest(values: Floats, most: int) -> Ints:
+    """The places of so many of the largest, in their order. The first of equals comes first."""
+    least = np.partition(values, -most)[-most] if len(values) > most else -np.inf
+    places = np.flatnonzero(values >= least)
+    return places[np.argsort(-values[places], kind="stable")[:most]]
 
 
 def _position(

@@ -4,7 +4,7 @@ Each Q reads the events that P reads. What it gives to events that P lacks is lo
 divergence between strings.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from seqdiv.runtime.jit import kernel
 
 #: Predictions are made this many numbers at a time, which stay in the cache.
 _NUMBERS = 1 << 16
+#: The beliefs that are kept along one string have about this many at most.
+_BELIEF_NUMBERS = 1 << 20
 #: Log-probabilities that are this close are a tie.
 _TIE = 64 * EPS
 
@@ -26,21 +28,30 @@ def stretch_of(readers: Sequence[Reader], lines: Ints, strings: Strings) -> Stre
     """`readers` are P's and each Q's. A string counts up to the first event that P rules out."""
     first, taken = positions(strings)
     found, done = [Divergences.empty(len(taken)) for _ in readers[1:]], 0
-    size = max(1, _NUMBERS // len(readers[0].events))
-    for part in blocks(strings, max(reader.width for reader in readers)):
-        of_p, *of_qs = (reader.follow(part, None, 0)[1] for reader in readers)
-        count = len(part.events) + len(part.lengths)
-        for lo in range(0, count, size):
-            hi = min(lo + size, count)
-            log_p, rows = of_p(lo, hi), slice(done + lo, done + hi)
+    width = max(reader.width for reader in readers)
+    size = max(1, min(_NUMBERS // len(readers[0].events), _BELIEF_NUMBERS // width))
+    piece = size * max(1, _BELIEF_NUMBERS // (size * width))
+    for part in _long_ones_apart(strings, width):
+        of_p, *of_qs = (reader.predictions(part, size, piece) for reader in readers)
+        for log_p in of_p:
+            rows = slice(done, done := done + len(log_p))
             for whole, of_q in zip(found, of_qs, strict=True):
-                whole.put(rows, _divergences(log_p, of_q(lo, hi), taken[rows]))
-        done += count
+                whole.put(rows, _divergences(log_p, next(of_q), taken[rows]))
     is_kept = ~np.isnan(found[0].kl)
     if readers[0].model.is_process:
         is_kept[first[1:] - 1] = False  # nothing follows the last symbol
     kept = np.flatnonzero(is_kept)
     return Stretch(lines, row_of(first)[kept], taken[kept], [each.picked(kept) for each in found])
+
+
+def _long_ones_apart(strings: Strings, width: int) -> Iterator[Strings]:
+    """Blocks of strings. Only the last of a block can be too long to keep all its beliefs."""
+    for block in blocks(strings, width):
+        last = len(block.lengths) - 1
+        if last and block.lengths[last] * width > _BELIEF_NUMBERS:
+            yield from (block.part(0, last), block.part(last, last + 1))
+        else:
+            yield block
 
 
 def _divergences(log_p: Floats, log_q: Floats, taken: Ints) -> Divergences:

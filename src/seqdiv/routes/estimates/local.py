@@ -4,7 +4,7 @@ Their sum along a string of P has the measure as its mean, as the string's own l
 is far less noisy. It also takes in every event that could have come next, however rare.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,25 @@ class Reader:
             return None, lambda lo, hi: log_probs[lo:hi]
         along = beliefs.along(self.hidden, strings, start, skip)
         return along, lambda lo, hi: predictor(along.part(lo, hi))
+
+    def predictions(self, strings: Strings, size: int, piece: int) -> Iterator[Floats]:
+        """Those after every prefix, `size` at a time. `piece` is a multiple of that.
+
+        A machine follows a lone string `piece` symbols at a time, and keeps only their beliefs.
+        """
+        count = len(strings.events) + len(strings.lengths)
+        if self.hidden is None or len(strings.lengths) > 1:
+            yield from _in_runs(self.follow(strings, None, 0)[1], count, size)
+            return
+        start = None
+        for lo in range(0, count, piece):
+            along, predict = self.follow(Strings.of([strings.events[lo : lo + piece]]), start, 0)
+            yield from _in_runs(predict, min(piece, count - lo), size)
+            start = along and along.part(along.count - 1, along.count)
+
+
+def _in_runs(predict: _Predict, count: int, size: int) -> Iterator[Floats]:
+    return (predict(lo, min(lo + size, count)) for lo in range(0, count, size))
 
 
 class _Rows(NamedTuple):

@@ -167,7 +167,7 @@ def _of_symbols(models: list[Model], output: _Output, job: Job) -> list[CorpusDi
         if read.has_counts:
             raise SeqdivError("KL along a corpus takes no counts; list each string as it occurs")
         strings = _Strings(p, Parser(alphabet, read.tokens, read.spacing), fewest_strings(models))
-        tasks = strings.tasks(read.chunks)
+        tasks = strings.tasks(read.chunks, len(qs))
         head = list(islice(tasks, 2))
         reading = Reading(symbols, _spelled, sum(len(task[0]) for task in head) == 1, None)
         stretches = map_chunks(_task, readers, chain(head, tasks), workers_for(models, job.workers))
@@ -191,11 +191,11 @@ class _Strings:
         self.events[self.events == STOP] = UNKNOWN  # an end mark inside a line
         self.marks = self.impossible = self.first_impossible = 0
 
-    def tasks(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Ints, Strings]]:
+    def tasks(self, chunks: Iterable[Chunk], qs: int) -> Iterator[tuple[Ints, Strings]]:
         for chunk in chunks:
             lines, strings, marks, _ = self.parser.parse(chunk)
             self.marks += marks
-            numbers = (len(strings.events) + len(lines)) * len(self.p.symbols)
+            numbers = (len(strings.events) + len(lines)) * len(self.p.symbols) * qs
             size = max(1, len(lines) * _NUMBERS_PER_TASK // max(numbers, 1))
             size = min(size, self.most or size)
             for lo in range(0, len(lines), size):

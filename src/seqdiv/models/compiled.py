@@ -16,6 +16,8 @@ from seqdiv.runtime.arrays import Floats, Ints
 
 #: Roughly the nanoseconds that the Forward algorithm takes.
 _PER_STEP, _PER_STATE, _PER_BRANCH, _PER_MOVE = 20.0, 25.0, 3.0, 0.25
+#: A step waits this much longer for memory, in a machine with more arcs than stay in the cache.
+_PER_MISS, _CACHED_ARCS = 500.0, 1 << 18
 _PILOT_LENGTH = 50
 
 
@@ -46,7 +48,7 @@ class CompiledModel(Model):
         """From the states that are live along a few strings, and the arcs that each follows."""
         hidden = self.hidden
         if hidden.is_deterministic:
-            return _PER_STEP + _PER_STATE
+            return _PER_STEP + _PER_STATE + _PER_MISS * (len(hidden.machine.event) > _CACHED_ARCS)
         strings = self.draw(PILOT_SAMPLE, np.random.default_rng(0), _PILOT_LENGTH)
         live = np.diff(beliefs.along(hidden, strings).first).mean()
         branches = len(hidden.machine.event) / len(hidden.emission.event)

@@ -161,13 +161,14 @@ class _Half(NamedTuple):
     source: Source
     ours: Model
     theirs: Model
+    events: Ints  # theirs, for each of ours
     length: int | None
     controls: Controls | None
     known: Known
 
     def observe(self, draws: Draws) -> Observed:
         sample = self.source.draw(draws.strings, draws.rng(), self.length)
-        renamed = sample.strings.renamed(events_of(self.ours.symbols, self.theirs.symbols))
+        renamed = sample.strings.renamed(self.events)
         value = information(self.ours.log_probs(sample.strings), self.theirs.log_probs(renamed))
         return Observed.of(value, sample, self.controls, stops=self.length is None)
 
@@ -178,10 +179,9 @@ def _half(question: Question, ours: Model, theirs: Model) -> _Half:
     work = steps * design.work_to_follow
     controls = Controls.of(design.states, pilot_size(question, work))
     known = Known(steps, work, design.most_strings, 0.0, _LOG_2, is_bounded=True)
-    known = known._replace(chunk_strings=ours.chunk_strings)
-    return _Half(
-        design.source(), ours, theirs, question.length, controls, known.controlled(controls)
-    )
+    known = known._replace(chunk_strings=ours.chunk_strings).controlled(controls)
+    events = events_of(ours.symbols, theirs.symbols)
+    return _Half(design.source(), ours, theirs, events, question.length, controls, known)
 
 
 def _estimated(question: Question, bounds: Bounds) -> Estimate:

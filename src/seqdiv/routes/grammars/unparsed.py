@@ -16,7 +16,7 @@ from seqdiv.routes.estimates.experiment import Known, Observed, shortest
 from seqdiv.routes.estimates.sampling import estimate
 from seqdiv.routes.interval import Estimate, possible
 from seqdiv.routes.question import Question
-from seqdiv.runtime.arrays import EPS
+from seqdiv.runtime.arrays import EPS, Ints
 from seqdiv.runtime.draws import Draws
 
 #: Roughly the nanoseconds of drawing a rule, and of a string's parse beyond which that is slow.
@@ -40,17 +40,18 @@ def mean_cost(question: Question, p: Grammar) -> Estimate:
         groups=1,
         error=p.exact_length.error / steps,
     )
-    return estimate(question, _Costs(p, q, known), possible)
+    return estimate(question, _Costs(p, q, events_of(p.symbols, q.symbols), known), possible)
 
 
 class _Costs(NamedTuple):
     p: Grammar
     q: Model
+    events: Ints  # Q's, for each of P's
     known: Known
 
     def observe(self, draws: Draws) -> Observed:
         strings = self.p.draw(draws.strings, draws.rng(), None)
-        cost = -self.q.log_probs(strings.renamed(events_of(self.p.symbols, self.q.symbols)))
+        cost = -self.q.log_probs(strings.renamed(self.events))
         is_lacked, ones = np.isinf(cost), np.ones(len(cost))
         rows = np.flatnonzero(is_lacked).tolist()
         lacked = (strings.part(i, i + 1).events.tolist() for i in rows)

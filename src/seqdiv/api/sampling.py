@@ -26,6 +26,7 @@ from seqdiv.results.convergence import Convergence
 from seqdiv.results.corpus import Point
 from seqdiv.results.moments import NOTHING, Moments
 from seqdiv.results.units import Base, unit_of
+from seqdiv.runtime.arrays import Ints
 from seqdiv.runtime.draws import Draws, map_draws
 from seqdiv.runtime.parallel import Workers
 
@@ -89,7 +90,7 @@ def convergence(
     if math.isinf(reference.value):
         remedy = remedy_for(second, bool(reference.missing_words)).removeprefix("For ").rstrip(".")
         raise SeqdivError(f"the divergence is infinite, so nothing converges; for {remedy}")
-    shared = first, second, length, unit_of(base).per_nat
+    shared = first, second, events_of(first.symbols, second.symbols), length, unit_of(base).per_nat
     typical, points = reference.mean_length or 0, []
     sizes = np.unique(
         np.geomspace(max(5, samples // 1000), samples, _TEST_SETS).round().astype(int)
@@ -111,8 +112,7 @@ def _spelled(shared: tuple[Model, int | None], draws: Draws) -> list[tuple[str, 
     return model.spelled(model.draw(draws.strings, rng, length), rng)
 
 
-def _log_ratios(shared: tuple[Model, Model, int | None, float], draws: Draws) -> Moments:
-    p, q, length, per_nat = shared
+def _log_ratios(shared: tuple[Model, Model, Ints, int | None, float], draws: Draws) -> Moments:
+    p, q, events, length, per_nat = shared
     strings = p.draw(draws.strings, draws.rng(), length)
-    theirs = strings.renamed(events_of(p.symbols, q.symbols))
-    return Moments.of((p.log_probs(strings) - q.log_probs(theirs)) * per_nat)
+    return Moments.of((p.log_probs(strings) - q.log_probs(strings.renamed(events))) * per_nat)

@@ -2,12 +2,23 @@
 
 KL is the cross entropy less the entropy, and each of those has bounds. If they close, the value is
 exact. If they are not narrow enough, it is sampled, and the interval is cut to them.
+
+Each pass through the tree of contexts narrows the bounds, for `GROWTH` times the work of the last.
+Bounds always aim at something. They go on freely while that is cheap, and afterwards only if the
+gap falls fast enough to reach the aim within the budget:
+
+    Bounds that are            aim at        freely up to
+    closed                     _SHARP        _SMALL_BUDGET, and no further
+    short of a `precision`     that          BUDGET
+    within the default `GOAL`  _PROMISING    _SMALL_BUDGET
+    wider                      _USEFUL       _FAIR_SHARE of BUDGET
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.ngram.model import NGramModel
@@ -78,20 +89,20 @@ def _narrowed(
     paths = path_entropy(p, states, is_rate)
     if question.once((is_unambiguous, p), lambda: _has_one_path(question, p, states)):
         return measured(paths)
-    known = replace(paths, lower=0.0)
+    known = replace(paths, lower=0.0)  # strings have at most the entropy of their paths
     if not ContextTree.fits(p.hidden):
         return measured(known)
     tree = question.once(
         (ContextTree, p), lambda: ContextTree(p.hidden, states, question.length, is_rate)
     )
-    most, before = _LARGE_BUDGET if question.precision else budget, None
+    before = None
     with progress.task("Bounding", budget) as advance:
-        for last in tree.passes(most):
+        for last in tree.passes(_LARGE_BUDGET if question.precision else budget):
             advance(last.work - (before.work if before else 0))
             bounds = measured(known & last.bounds)
-            if bounds.are_within(CLOSED if last.work > _SMALL_BUDGET else _SHARP):
+            if _have_closed(bounds, last):
                 break
-            if before is not None and not _is_worth_more(bounds, before, last, question.precision):
+            if before and not _Trend(bounds, before, last).is_worth_more(question.precision):
                 break
             before = last
     return bounds
@@ -104,18 +115,34 @@ def _has_one_path(question: Question, p: Automaton, states: States) -> bool:
     return is_unambiguous(p, states.visits > 0 if p.is_process else None)
 
 
-def _is_worth_more(bounds: Bounds, before: Pass, last: Pass, precision: float | None) -> bool:
-    """Past what is needed or affordable, go on only if the gap falls fast enough to matter."""
-    fall = last.bounds.middle().error / before.bounds.middle().error
+def _have_closed(bounds: Bounds, last: Pass) -> bool:
+    is_cheap = last.work <= _SMALL_BUDGET
+    return bounds.are_within(_SHARP if is_cheap else CLOSED)
 
-    def may_reach(share: float, budget: float) -> bool:
-        passes_left = math.floor(math.log(max(budget / last.work, 1), GROWTH))
-        return bool((bounds.upper - bounds.lower) * fall**passes_left <= share * bounds.lower)
 
-    if precision is None:
-        if bounds.are_within(GOAL):
-            return last.work <= _SMALL_BUDGET or may_reach(_PROMISING, BUDGET)
-        return last.work <= _FAIR_SHARE * BUDGET or may_reach(_USEFUL, BUDGET)
-    if bounds.are_within(2 * precision):
-        return False
-    return last.work + last.next_work <= BUDGET or may_reach(2 * precision, _LARGE_BUDGET)
+class _Trend(NamedTuple):
+    """The bounds on the measure, and the last two passes over the entropy."""
+
+    bounds: Bounds
+    before: Pass
+    last: Pass
+
+    def is_worth_more(self, precision: float | None) -> bool:
+        if precision is not None:
+            return self._is_on_the_way_to(2 * precision)  # the error is half of the gap
+        if self.bounds.are_within(GOAL):
+            return self.last.work <= _SMALL_BUDGET or self._may_reach(_PROMISING, BUDGET)
+        return self.last.work <= _FAIR_SHARE * BUDGET or self._may_reach(_USEFUL, BUDGET)
+
+    def _is_on_the_way_to(self, share: float) -> bool:
+        if self.bounds.are_within(share):
+            return False
+        is_affordable = self.last.work + self.last.next_work <= BUDGET
+        return is_affordable or self._may_reach(share, _LARGE_BUDGET)
+
+    def _may_reach(self, share: float, budget: float) -> bool:
+        """If each pass that the budget leaves narrows the gap by the same factor as the last."""
+        fall = self.last.bounds.middle().error / self.before.bounds.middle().error
+        passes_left = math.floor(math.log(max(budget / self.last.work, 1), GROWTH))
+        gap = self.bounds.upper - self.bounds.lower
+        return bool(gap * fall**passes_left <= share * self.bounds.lower)

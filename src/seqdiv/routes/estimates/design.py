@@ -7,8 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from seqdiv.models.compiled import CompiledModel
 from seqdiv.models.protocols import Model, fewest_strings
-from seqdiv.models.sampler import Sampler
 from seqdiv.results.measure import Measure
 from seqdiv.routes.bounds.cross import exact_cross_entropy
 from seqdiv.routes.estimates.controls import Controls
@@ -59,7 +59,7 @@ class Design:
         if p.hidden is None:
             return Plain(p)
         steps_left = None if self.states is None else self.states.steps_left
-        return Detouring(Sampler(p.hidden), self.typical_length, steps_left, starts)
+        return Detouring(cast(CompiledModel, p).sampler, self.typical_length, steps_left, starts)
 
     def over_strings(self) -> Experiment:
         if self.models[0].reads_text:

@@ -48,10 +48,8 @@ def read(names: Iterable[str], against: Sequence[str] = ()) -> tuple[Names, list
 
     They get cut readings and hints only if the list that they are compared with has use for them.
     """
-    cut, hint = (
-        not all(map(str.isalpha, against)),
-        any(map(tokens.UNSPACED_NAME.fullmatch, against)),
-    )
+    cut = not all(map(str.isalpha, against))
+    hint = any(map(tokens.UNSPACED_NAME.fullmatch, against))
     ids: dict[str, int] = {}
     token, sizes, owner, roles = array("i"), array("i"), array("i"), array("b")
     for i, name in enumerate(names):
@@ -139,9 +137,8 @@ class Vocabulary(NamedTuple):
         numbers = [i for i in maybe if tokens.number_of(texts[i]) is not None]
         is_number = np.fromiter(map(tokens.GENERATIONS.__contains__, texts), bool, len(texts))
         is_number[numbers] = True
-        kind[[i for i in np.flatnonzero(is_number).tolist() if tokens.is_only_number(texts[i])]] = (
-            DIGITS
-        )
+        digits = [i for i in np.flatnonzero(is_number).tolist() if tokens.is_only_number(texts[i])]
+        kind[digits] = DIGITS
         shares = model.memory.shares[side]
         share = np.fromiter(map(shares.get, texts, repeat(0.0)), float, len(texts))
         return cls(codes, model.alone(side, codes), letter, point, kind, is_number, share)

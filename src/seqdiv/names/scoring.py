@@ -27,6 +27,8 @@ from seqdiv.runtime.parallel import Workers, map_chunks
 _NAMES = "forward", "viterbi"
 _SIDES = "sources", "targets"
 _CHUNK_PAIRS = 2000
+#: The scripts are judged by about this many pairs, and the layout by so many of the first.
+_SAMPLED, _HEAD = 1000, 200
 
 
 def score(
@@ -47,10 +49,7 @@ def score(
     with blaming(table.file):
         aligned = _is_aligned(table)
         lattice.check_pairs(table.sources, table.targets, table.lines)
-    for side, names in enumerate((table.sources, table.targets)):
-        sampled = normal(" ".join(names[:: 1 + len(names) // 1000])).replace("_", " ")
-        share, what = strange_share(trained, side, "".join(sampled.split())), _SIDES[side]
-        warn_if_strange(share, what, "are the two sides swapped, or in another script?")
+    _check_scripts(trained, table)
 
     def scored() -> Iterator[Scored]:
         nonlocal unseen
@@ -79,6 +78,13 @@ def score(
     )
 
 
+def _check_scripts(model: PairHMM, table: Pairs) -> None:
+    for side, names in enumerate((table.sources, table.targets)):
+        sampled = normal(" ".join(names[:: 1 + len(names) // _SAMPLED])).replace("_", " ")
+        share, what = strange_share(model, side, "".join(sampled.split())), _SIDES[side]
+        warn_if_strange(share, what, "are the two sides swapped, or in another script?")
+
+
 def _is_aligned(table: Pairs) -> bool:
     """Whether most rows are single characters with spaces between. Then all must be aligned."""
 
@@ -88,7 +94,7 @@ def _is_aligned(table: Pairs) -> bool:
             "_" in tokens or 2 * sum(len(t) == 1 for t in tokens) > len(tokens)
         )
 
-    head = list(zip(table.sources[:200], table.targets[:200], strict=True))
+    head = list(zip(table.sources[:_HEAD], table.targets[:_HEAD], strict=True))
     long = [pair for pair in head if min(map(len, pair)) > 1]
     if not 2 * sum(spaced(s) or spaced(t) for s, t in long) > len(long):
         return False

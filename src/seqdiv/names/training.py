@@ -7,7 +7,7 @@ fit the weights of matching. Training then goes on with all of them.
 import math
 from dataclasses import replace
 from itertools import compress
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,8 @@ _LAST_STEPS = 3
 _TRUST = 0.05
 #: The model that pairs the tokens of full names trains on single tokens if there are enough.
 _ENOUGH_SINGLE, _MOST_CROSS_PAIRS = 1_000, 40_000
+#: The share of true pairs is found in this many steps, and stays this far from 0 and 1.
+_SHARE_STEPS, _LEAST_SHARE = 50, 1e-6
 
 
 def train(
@@ -64,9 +66,7 @@ def train(
             material = replace(material, links=linked_tokens(rough, material.names))
         model = _trained(material, kind == "context", noisy, iterations, workers)
     if noisy:
-        odds, share = _name_odds(model, table), 0.5
-        for _ in range(50):
-            share = float(np.clip(_chances(odds, share).mean(), 1e-6, 1 - 1e-6))
+        share = _true_share(_name_odds(model, table))
         model = replace(model, training=replace(model.training, true_share=share))
     for note in model.notes:
         warn(note)
@@ -77,6 +77,14 @@ def true_chances(model: PairHMM | PathLike, pairs: PairsLike) -> Floats:
     """Each pair's chance of being a true one, given the share that `noisy` training found."""
     trained = as_pair_model(model)
     return _chances(_name_odds(trained, as_pairs(pairs)), trained.training.true_share or 0.5)
+
+
+def _true_share(odds: Floats) -> float:
+    """By expectation maximisation: the share of true pairs is the mean of their chances."""
+    share = 0.5
+    for _ in range(_SHARE_STEPS):
+        share = float(np.clip(_chances(odds, share).mean(), _LEAST_SHARE, 1 - _LEAST_SHARE))
+    return share
 
 
 def _chances(odds: Floats, share: float) -> Floats:
@@ -113,9 +121,8 @@ def _encoded(tokens: TokenPairs, noisy: bool) -> tuple[Sample, tuple[Alphabet, A
 
 
 def _backgrounds(sample: Sample, bigrams: bool) -> tuple[Background, Background]:
-    return em.background(sample.sources, sample.shape[0], bigrams), em.background(
-        sample.targets, sample.shape[1], bigrams
-    )
+    source = em.background(sample.sources, sample.shape[0], bigrams)
+    return source, em.background(sample.targets, sample.shape[1], bigrams)
 
 
 def _against_unrelated(sample: Sample, bigrams: bool) -> Sample:
@@ -132,48 +139,85 @@ def _classic(sample: Sample, start: Fit | None, iterations: int, workers: Worker
     return em.baum_welch(sample, start, iterations, workers)
 
 
+class _Rehearsal(NamedTuple):
+    """What training without the held-out pairs found, or else the defaults."""
+
+    classic: Fit | None = None
+    context: Fit | None = None
+    discount: float = _DEFAULT_DISCOUNT
+    calibrated: PairHMM | None = None
+    held_out_cross_entropy: float | None = None  # in bits a pair
+
+    @property
+    def steps(self) -> int:
+        return sum(len(fit.objective) for fit in (self.classic, self.context) if fit)
+
+    @property
+    def has_converged(self) -> bool:
+        return self.context is None or self.context.converged
+
+    def weighing(self, model: PairHMM) -> PairHMM:
+        """The model with the weights of matching that were fitted."""
+        if (first := self.calibrated) is None:
+            return model
+        model = replace(model, calibration=first.calibration, spellings=first.spellings)
+        return replace(model, likeness=first.likeness, fitted_weights=first.fitted_weights)
+
+
+class _Tokens(NamedTuple):
+    """Every pair of tokens, the held-out ones first, as each kind of model takes them."""
+
+    classic: Sample
+    context: Sample | None
+    alphabets: tuple[Alphabet, Alphabet]
+
+    @classmethod
+    def of(cls, split: Split, with_context: bool, noisy: bool) -> "_Tokens":
+        sample, alphabets = _encoded(split.held_tokens + split.kept_tokens, noisy or with_context)
+        sample = replace(sample, trust=0.0 if noisy else _TRUST)
+        return cls(sample, _against_unrelated(sample, True) if with_context else None, alphabets)
+
+
 def _trained(
     material: Material, with_context: bool, noisy: bool, iterations: int, workers: Workers
 ) -> PairHMM:
     split = material.split()
-    held = len(split.held_tokens)
-    sample, alphabets = _encoded(split.held_tokens + split.kept_tokens, noisy or with_context)
-    sample = replace(sample, trust=0.0 if noisy else _TRUST)
-    contextual = _against_unrelated(sample, True) if with_context else sample
-    classic = context = first = held_out = None
-    discount, steps, settled = _DEFAULT_DISCOUNT, 0, True
-    if held:
-        part = sample.part(held, len(sample))
-        classic = _classic(part, None, iterations, workers)
-        if with_context:
-            parts = contextual.part(held, len(sample)), contextual.part(0, held)
-            context, discount = _selected(*parts, classic, iterations, workers)
-        steps = sum(len(fit.objective) for fit in (classic, context) if fit)
-        settled = context is None or context.converged
-        held_part = replace(contextual.part(0, held), trust=0.0 if noisy else 1.0)
-        held_out = -float(em.log_likelihoods(held_part, context or classic).mean()) / math.log(2)
-        first = _calibrated(_assembled(part, alphabets, classic, context), split, noisy, workers)
-
-    classic = _classic(sample, classic, iterations, workers)
-    if with_context:
-        context = context or classic
+    tokens = _Tokens.of(split, with_context, noisy)
+    first = _rehearsed(tokens, split, noisy, iterations, workers)
+    classic, context = _classic(tokens.classic, first.classic, iterations, workers), None
+    if tokens.context is not None:
+        context = first.context or classic
         for _ in range(_LAST_STEPS):
-            counts, share = em.bigram_counts(contextual, context, workers)
-            context = Fit(em.context_model(counts, discount, contextual), share)
-    model = _assembled(sample, alphabets, classic, context)
-    if first is not None:
-        model = replace(model, calibration=first.calibration, spellings=first.spellings)
-        model = replace(model, likeness=first.likeness, fitted_weights=first.fitted_weights)
+            counts, share = em.bigram_counts(tokens.context, context, workers)
+            context = Fit(em.context_model(counts, first.discount, tokens.context), share)
+    model = first.weighing(_assembled(tokens.classic, tokens.alphabets, classic, context))
     training = replace(
         model.training,
-        iterations=steps + len(classic.objective) + _LAST_STEPS * with_context,
-        converged=settled and classic.converged,
-        discount=discount if with_context else None,
-        held_out_cross_entropy=held_out,
-        fitted_names=len(split.held_names) if first else 0,
+        iterations=first.steps + len(classic.objective) + _LAST_STEPS * with_context,
+        converged=first.has_converged and classic.converged,
+        discount=first.discount if with_context else None,
+        held_out_cross_entropy=first.held_out_cross_entropy,
+        fitted_names=len(split.held_names) if first.calibrated else 0,
     )
     memory = memory_of(model, material.every_link(), material.full_names, noisy)
     return replace(model, memory=memory, training=training, notes=_notes(training, iterations))
+
+
+def _rehearsed(
+    tokens: _Tokens, split: Split, noisy: bool, iterations: int, workers: Workers
+) -> _Rehearsal:
+    held, count = len(split.held_tokens), len(tokens.classic)
+    if not held:
+        return _Rehearsal()
+    kept, judged = tokens.classic.part(held, count), tokens.classic.part(0, held)
+    classic, context, discount = _classic(kept, None, iterations, workers), None, _DEFAULT_DISCOUNT
+    if tokens.context is not None:
+        judged, rest = tokens.context.part(0, held), tokens.context.part(held, count)
+        context, discount = _selected(rest, judged, classic, iterations, workers)
+    judged = replace(judged, trust=0.0 if noisy else 1.0)
+    bits = -float(em.log_likelihoods(judged, context or classic).mean()) / math.log(2)
+    model = _calibrated(_assembled(kept, tokens.alphabets, classic, context), split, noisy, workers)
+    return _Rehearsal(classic, context, discount, model, bits)
 
 
 def _notes(training: Training, iterations: int) -> tuple[str, ...]:

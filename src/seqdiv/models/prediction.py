@@ -86,9 +86,8 @@ def _add_arcs(
                     if column[m.event[arc]] >= 0:
                         probs[row, column[m.event[arc]]] += weight * m.prob[arc]
             elif len(column) <= _ARCS_PER_SEARCH * len(events):
-                while (
-                    weight > 0
-                ):  # an event has the arc of the first state on the way that lists it
+                # An event has the arc of the first state on the way down that lists it.
+                while weight > 0:
                     for arc in range(m.first[state], m.first[state + 1]):
                         at = column[m.event[arc]]
                         if at >= 0 and listed_by[at] != k:

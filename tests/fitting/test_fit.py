@@ -244,6 +244,14 @@ def test_too_many_pairs_of_states_are_sampled(monkeypatch, structure):
     assert exact.loss < seqdiv.kl(source, sampled.model).value < exact.loss + 0.005
 
 
+def test_the_longest_ngrams_are_counted_without_their_states(monkeypatch):
+    rng = np.random.default_rng(0)
+    moves, emissions = rng.dirichlet(np.ones(20), 20), rng.dirichlet(np.ones(4), 20)
+    source = seqdiv.hmm(moves, emissions, "abc.", initial=moves[0], stop=".")
+    monkeypatch.setattr(limits, "STATE_PAIRS", 200)  # 12 bigrams end in any of 20 states
+    assert seqdiv.fit(source, order=2).method == "exact"
+
+
 def test_a_weight_that_would_grow_for_ever_stops_in_a_large_model(write, monkeypatch):
     """`b` only follows `a`, which does not list it, so its 1-gram should have no probability."""
     source = seqdiv.parse("S -> 'a' 'b' S [0.4] | 'c' S [0.3] | [0.3]")

@@ -8,7 +8,7 @@ visits c, the n-gram e₁…e_k has the expected count c·A_e₁·…·A_e_k·1.
 the initial probabilities in place of c. That holds however ambiguous the automaton is.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -115,12 +115,8 @@ def of_automaton(m: Machine, visits: Floats, begins: float, events: int, order: 
     from scipy import sparse
 
     _check_fewest_ngrams(m, order)
-    # A *move* is an event with the state that it leads to. The stop leads to an added last state.
-    states = np.int64(m.size + 1)
-    event = np.where(m.event == STOP, STOP, m.event + 1)
-    keys, move = np.unique(event * states + m.target % states, return_inverse=True)
-    event, target = np.divmod(keys, states)
-    moves = sparse.csr_array((m.prob, (m.source, move)), shape=(states, len(keys)))
+    states = m.size + 1  # the stop leads to the added last one
+    moves, event, target = _moves(m, m.target % states)
     # A row for each n-gram of the last level, with how often it ends in each state.
     amounts = np.append(np.append(visits, 0.0) @ moves, begins * m.start_prob)
     rows = np.append(event, np.full(len(m.start), BEGIN_EVENT))
@@ -128,7 +124,9 @@ def of_automaton(m: Machine, visits: Floats, begins: float, events: int, order: 
     trie, counts = unigrams(events), [np.zeros(1), ending.sum(axis=1)]
     counts[1][BEGIN_EVENT] = 0.0
     while trie.order < order:
-        _check_pairs(ending.indptr, np.diff(moves.indptr)[ending.indices], len(keys))
+        if trie.order + 1 == order:  # nothing follows these n-grams, so their states are not needed
+            moves, event, target = _moves(m, np.full(len(m.target), m.size))
+        _check_pairs(ending.indptr, np.diff(moves.indptr)[ending.indices], len(event))
         onward = (ending @ moves).sorted_indices()
         if not onward.nnz:
             break
@@ -141,6 +139,19 @@ def of_automaton(m: Machine, visits: Floats, begins: float, events: int, order: 
         ending = sparse.csr_array((onward.data, *layout), shape=(len(new), states))
         counts.append(ending.sum(axis=1))
     return Tally(trie, np.concatenate(counts))
+
+
+def _moves(m: Machine, targets: Ints) -> tuple[Any, Ints, Ints]:
+    """A *move* is an event with the state that it leads to, given the target of each arc.
+
+    Return each state's probability of each move as a sparse matrix, and their events and targets.
+    """
+    from scipy import sparse
+
+    states, event = np.int64(m.size + 1), np.where(m.event == STOP, STOP, m.event + 1)
+    keys, move = np.unique(event * states + targets, return_inverse=True)
+    moves = sparse.csr_array((m.prob, (m.source, move)), shape=(states, len(keys)))
+    return moves, keys // states, keys % states
 
 
 def _check_pairs(first: Ints, moves_of_entries: Ints, moves: int) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import seqdiv
+from seqdiv.results.text import spelled
 from tests.oracles.automata import random_automaton
 from tests.routes.test_estimates import Lookup
 
@@ -19,6 +20,21 @@ def test_steps_multiply_to_the_probability_of_a_string(seed):
             assert result.entropy == pytest.approx(seqdiv.entropy(result.probabilities).value)
             prob *= result.probabilities[result.symbols.index(symbol)]
         assert prob == pytest.approx(model.probability(string))
+
+
+@pytest.mark.parametrize("stops", [True, False])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_first_impossible_symbol_is_named(seed, stops):
+    rng = np.random.default_rng(seed)
+    model = random_automaton(rng, branches=1 + seed % 3, stops=stops)
+    for string in rng.choice(model.symbols, (10, 6)).tolist():
+        place = 0
+        while place < 6 and string[place] in seqdiv.next(model, string[:place]).symbols:
+            place += 1
+        if place < 6:
+            where = f"after {spelled(string[:place])}" if place else "at the start"
+            with pytest.raises(seqdiv.SeqdivError, match=f"emit '{string[place]}' {where};"):
+                seqdiv.next(model, string)
 
 
 def test_a_prefix_is_symbols_or_a_line(command, examples):

@@ -82,10 +82,10 @@ def _after(model: Model, symbols: list[str]) -> Floats:
     known = set(model.symbols)
     if unknown := [symbol for symbol in dict.fromkeys(symbols) if symbol not in known]:
         _check_unknown(model, unknown, is_fatal=END in unknown or UNKNOWN in events)
-    stepper, distinct = model.checked_stepper(), np.unique(events)
-    state, predicted = stepper.start(1), model.predictions(Strings.of([events]), distinct)
+    stepper, steps = model.checked_stepper(), max(len(events) + (not model.is_process), 1)
+    state, of_each = stepper.start(1), model.block_log_probs(Strings.of([events]), steps)[0]
     for place, event in enumerate(events.tolist()):
-        if predicted[place, np.searchsorted(distinct, event)] == -np.inf:
+        if of_each[place] == -np.inf:
             where = f"after {spelled(symbols[:place])}" if place else "at the start"
             raise SeqdivError(
                 f"the model cannot emit {excerpt(symbols[place])} {where}; give a prefix that it "

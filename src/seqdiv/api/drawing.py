@@ -30,9 +30,13 @@ def draw(
     """
     check_outputs([path], [p, q])
     model = automaton(p, "only automata can be drawn; try seqdiv info")
-    shares, caption = {}, ""
     if q is not None:
         model = determinized(model) or model
+    if path is not None and not _is_text(path):
+        with blaming(str(path)):
+            _check_picture(len(model.machine.event), path)
+    shares, caption = {}, ""
+    if q is not None:
         result = kl(model, q, smooth=smooth, explain=True) if model.has_deterministic_arcs else None
         if result is None or result.explanation is None:
             raise SeqdivError(
@@ -48,25 +52,32 @@ def draw(
     diagram = diagram_of(model.machine, model.states, model.symbols, shares, caption)
     if path is not None:
         with blaming(str(path)):
-            _save(diagram, len(model.machine.event), path)
+            _save(diagram, path)
     return diagram
 
 
-def _save(diagram: Any, arcs: int, path: PathLike) -> None:
+def _is_text(path: PathLike) -> bool:
     suffix = suffix_of(path)
-    if suffix in (".dot", ".gv") or (not suffix and is_stream(path)):
-        with writing(path) as stream:
-            stream.write(diagram.source)
-        return
-    if suffix not in (".svg", ".png", ".pdf"):
+    return suffix in (".dot", ".gv") or (not suffix and is_stream(path))
+
+
+def _check_picture(arcs: int, path: PathLike) -> None:
+    if suffix_of(path) not in (".svg", ".png", ".pdf"):
         raise SeqdivError(
             "cannot tell what picture to draw; end the name in .dot, .svg, .png or .pdf"
         )
     limits.check(
         arcs, limits.DRAWN_ARCS, "arcs in a picture", "write a .dot file, and lay it out with sfdp"
     )
+
+
+def _save(diagram: Any, path: PathLike) -> None:
+    if _is_text(path):
+        with writing(path) as stream:
+            stream.write(diagram.source)
+        return
     try:
-        picture = diagram.pipe(format=suffix[1:], quiet=True)
+        picture = diagram.pipe(format=suffix_of(path)[1:], quiet=True)
     except (graphviz.ExecutableNotFound, graphviz.CalledProcessError):
         raise SeqdivError(
             "Graphviz's dot program is missing or failed; install it, or write a .dot file"

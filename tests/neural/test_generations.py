@@ -108,3 +108,20 @@ def test_a_network_is_left_as_it_was_found():
     assert not any(part._forward_pre_hooks for part in module.modules())
     assert [set(vars(part)) for part in module.modules()] == before
     assert found == [seqdiv.score((module.eval(), WORDS), ["a b", "c"]).models[0].per_string] * 2
+
+
+def test_a_cluster_is_not_asked_to_run_a_network(models):
+    class Untouchable:
+        """It passes for a Dask client, and has nothing that work could be sent through."""
+
+        get_executor = None
+
+    (p, q), options = models, {"length": LENGTH, "samples": 8, "estimate": True}
+    for job in (
+        lambda **where: seqdiv.kl(p, [q, p], **options, **where).to_dict(),
+        lambda **where: seqdiv.js(p, q, **options, **where).to_dict(),
+        lambda **where: seqdiv.kl(p, q, corpus=["a b", "c"], **where).to_dict(),
+        lambda **where: seqdiv.score(p, ["a b", "c"], **where).to_dict(),
+        lambda **where: seqdiv.sample(p, 3, length=LENGTH, **where),
+    ):
+        assert job(workers=Untouchable()) == job()

@@ -128,11 +128,14 @@ def test_spans_and_chunks_change_no_digit(both, monkeypatch, arcs):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_threads_that_are_asked_for_limit_every_stage(command, examples, monkeypatch, threads):
     pools = []
+
+    def counted_pool(count, **options):
+        pools.append(count)
+        return ThreadPoolExecutor(count, **options)
+
     monkeypatch.setattr(parallel, "_cores", lambda: 8)
     monkeypatch.setattr(waves, "_ARCS_PER_SPAN", 3)
-    monkeypatch.setattr(
-        parallel, "ThreadPoolExecutor", lambda count: pools.append(count) or ThreadPoolExecutor(1)
-    )
+    monkeypatch.setattr(parallel, "ThreadPoolExecutor", counted_pool)
     paths = examples / "full.arpa", examples / "pruned.arpa"
     assert command("kl", *paths, "--threads", threads).status == 0
     seqdiv.kl(*paths, workers=threads)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -17,10 +18,10 @@ from seqdiv.io.tokens import Lexicon, Tokens
 from seqdiv.models.machine import STOP
 from seqdiv.models.ngram.joining import BEGIN, BEGIN_EVENT, END, UNK, UPPER_UNK
 from seqdiv.models.ngram.model import NGramModel
-from seqdiv.models.ngram.trie import Trie, trie_of
+from seqdiv.models.ngram.trie import Trie, scatter, trie_of
 from seqdiv.runtime import progress
 from seqdiv.runtime.arrays import Floats, Ints
-from seqdiv.runtime.parallel import map_chunks
+from seqdiv.runtime.parallel import map_chunks, together
 
 _MARK = re.compile(r"^[ \t]*\\(data\\|end\\|\d{1,9}-grams:)[ \t]*\n", re.IGNORECASE | re.MULTILINE)
 _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,30})", re.IGNORECASE)
@@ -54,7 +55,7 @@ class _Entries(NamedTuple):
 def _resized(array: NDArray[Any], rows: int) -> NDArray[Any]:
     if rows <= len(array):
         return array[:rows]
-    longer = np.empty((rows, *array.shape[1:]), array.dtype)
+    longer = np.empty((rows, *array.shape[1:]), array.dtype, order="F")
     longer[: len(array)] = array
     return longer
 
@@ -263,19 +264,19 @@ def _parse(shared: tuple[int, bool, Lexicon | None], block: Block) -> tuple[_Ent
         ~has_weight & (sizes[rows] != order + 1),
         f"is not a log-probability, {counted(order, 'word')} and perhaps a back-off weight",
     )
-    logs = np.zeros((2, len(rows)))
-    logs[0] = tokens.numbers(first)
-    logs[1, has_weight] = tokens.numbers(first[has_weight] + order + 1)
+    log_prob, log_weight = tokens.numbers(first), np.zeros(len(rows))
+    log_weight[has_weight] = tokens.numbers(first[has_weight] + (order + 1))
     refuse(
-        ~(logs <= _LARGEST_LOG).all(axis=0), "has a value that is not a usable base-10 logarithm"
+        ~(np.maximum(log_prob, log_weight) <= _LARGEST_LOG),
+        "has a value that is not a usable base-10 logarithm",
     )
-    which = (first[:, None] + np.arange(1, order + 1)).ravel()
-    words = np.full(len(which), -1, np.int32) if lexicon is None else lexicon.ids(tokens, which)
-    weight = np.empty(0) if is_top else 10 ** logs[1]
-    entries = _Entries(
-        words.reshape(-1, order), 10 ** logs[0], weight, (rows + block.line).astype(np.uint32)
-    )
-    return entries, tokens.texts(which[words < 0])
+    which = first + np.arange(1, order + 1)[:, None]  # a row for each place in an n-gram
+    words = np.full(which.shape, -1, np.int32)
+    if lexicon is not None:
+        words = lexicon.ids(tokens, which.ravel()).reshape(which.shape)
+    weight = np.empty(0) if is_top else 10**log_weight
+    entries = _Entries(words.T, 10**log_prob, weight, (rows + block.line).astype(np.uint32))
+    return entries, tokens.texts(which.T[words.T < 0]) if words.min(initial=0) < 0 else []
 
 
 def _check_counts(declared: list[int], levels: list[_Entries], ended: bool, line: int) -> list[str]:
@@ -301,7 +302,10 @@ def _model(levels: list[_Entries], words: list[str], repairs: list[str], name: s
     prob, weight = np.full(trie.size, np.nan), np.ones(trie.contexts)
     weight[0] = 0.0  # the empty context has nothing to back off to
     for level, placed in zip(levels, nodes, strict=True):
-        prob[placed], weight[placed[: len(level.weight)]] = level.prob, level.weight
+        together(
+            partial(scatter, level.prob, placed, prob),
+            partial(scatter, level.weight, placed, weight),
+        )
         if np.count_nonzero(~np.isnan(prob[trie.level(level.words.shape[1])])) < len(placed):
             again = np.delete(np.arange(len(placed)), np.unique(placed, return_index=True)[1])[0]
             ngram = excerpt(" ".join(words[word] for word in level.words[again]))

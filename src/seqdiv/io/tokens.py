@@ -5,13 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqdiv.runtime.arrays import Bytes, Floats, Ints
+from seqdiv.runtime.arrays import Bools, Bytes, Floats, Ints
 from seqdiv.runtime.jit import inlined, kernel, prefetch
 
 _SPACE, _TAB, _NEWLINE = b" \t\n"
 _MINUS, _POINT, _ZERO, _E = b"-.0e"
 _POWERS = 10.0 ** np.arange(23)  # the powers of ten that a double holds exactly
-_SHORT = 7
+#: A word of up to this many bytes is its own hash key: eight in the head, and three in the tail.
+_SHORT = 11
+#: In the place of a length, the mark of a longer word.
+_LONG = 255
+#: 2⁶⁴ over the golden ratio, which spreads keys evenly (Fibonacci hashing).
+_MULTIPLIER = 0x9E3779B97F4A7C15
+#: The bits of the first 0 to 8 bytes of a 64-bit number.
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+#: Spare bytes after a text, so that the two octets from any token on can be read.
+_PADDING = bytes(32)
+_LOOKAHEAD = 24
 
 
 class Tokens(NamedTuple):
@@ -21,19 +31,18 @@ class Tokens(NamedTuple):
     start: Ints
     end: Ints
     first: Ints
+    octets: Ints  # the same bytes, eight at a time
 
     @classmethod
     def split(cls, text: str, at_spaces: bool = True) -> "Tokens":
         """Split lines, which all end in a newline, at tabs and spaces and at nothing else."""
-        data = np.frombuffer(text.encode(errors="replace"), np.uint8)
-        edges, first = np.empty(len(data) + 1, np.uint32), np.zeros(len(data) + 2, np.uint32)
-        count, lines = _split(data, _SPACE if at_spaces else _TAB, edges, first)
-        return cls(
-            data,
-            edges[0:count:2].copy(),
-            edges[1:count:2].copy(),
-            first[: lines + 1].astype(np.int64),
-        )
+        data, octets = _encoded(text)
+        is_newline = data == _NEWLINE
+        is_gap = is_newline | (data == _TAB) | (data == (_SPACE if at_spaces else _TAB))
+        edges, first = np.empty(len(data) + 1, np.uint32), np.empty(len(data) + 2, np.uint32)
+        count, lines = _split(_bits(is_gap), _bits(is_newline), edges, first)
+        start, end = edges[0:count:2].copy(), edges[1:count:2].copy()
+        return cls(data, start, end, first[: lines + 1].astype(np.int64), octets)
 
     def text(self, token: int) -> str:
         return self.data[self.start[token] : self.end[token]].tobytes().decode()
@@ -56,13 +65,13 @@ class Tokens(NamedTuple):
 
 
 class Lexicon:
-    """Finds words in a list of distinct ones. A word of up to 7 bytes is its own hash key."""
+    """Finds words in a list of distinct ones. A slot holds a key's head, and its tail and index."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        data = np.frombuffer("\0".join([*words, ""]).encode(errors="replace"), np.uint8)
+        data, octets = _encoded("\0".join([*words, ""]))
         end = np.flatnonzero(data == 0).astype(np.uint32)
         start = np.append(0, end[:-1] + 1).astype(np.uint32)
-        self._words = Tokens(data, start, end, np.zeros(1, np.int64))
+        self._words = Tokens(data, start, end, np.zeros(1, np.int64), octets)
         self.longest = int((end - start).max()) if len(end) else 0  # in bytes
         self._slots = np.zeros((1 << (3 * len(end) // 2 + 1).bit_length(), 2), np.uint64)
         self._find(self._words, np.arange(len(end)), adding=True)
@@ -72,24 +81,53 @@ class Lexicon:
         return self._find(tokens, which, adding=False)
 
     def _find(self, tokens: Tokens, which: Ints, adding: bool) -> Ints:
-        ids = np.empty(len(which), np.int32)
-        _find(self._words, self._slots, tokens, which, adding, np.empty(len(which), np.uint64), ids)
+        ids, keys = np.empty(len(which), np.int32), np.empty((len(which), 2), np.uint64)
+        _find(self._words, self._slots, tokens, which, adding, keys, ids)
         return ids
 
 
+def _encoded(text: str) -> tuple[Bytes, Ints]:
+    padded = text.encode(errors="replace") + _PADDING
+    data = np.frombuffer(padded, np.uint8, len(padded) - len(_PADDING))
+    return data, np.frombuffer(padded, "<u8", len(padded) // 8)
+
+
+def _bits(flags: Bools) -> Ints:
+    """Flag i is bit i % 64 of number i // 64."""
+    bits = np.zeros(len(flags) // 64 + 1, "<u8")
+    packed = np.packbits(flags, bitorder="little")
+    bits.view(np.uint8)[: len(packed)] = packed
+    return bits
+
+
+@inlined
+def _ones(bits: np.uint64) -> np.uint64:
+    """How many bits are set. LLVM knows this loop, and makes it one instruction."""
+    count = np.uint64(0)
+    while bits:
+        bits &= bits - np.uint64(1)
+        count += np.uint64(1)
+    return count
+
+
 @kernel
-def _split(data: Bytes, space: int, edges: Ints, first: Ints) -> tuple[int, int]:
-    """Without branches: each position is written, and kept only if the count then moves on."""
-    count = lines = np.uint64(0)
-    was_gap = True
-    for i in range(np.uint64(len(data))):
-        is_gap = (data[i] == space) | (data[i] == _TAB) | (data[i] == _NEWLINE)
-        edges[count] = i
-        count += np.uint64(is_gap != was_gap)
-        first[lines + np.uint64(1)] = count >> np.uint64(1)
-        lines += np.uint64(data[i] == _NEWLINE)
-        was_gap = is_gap
-    return np.int64(count), np.int64(lines)  # type: ignore[return-value]
+def _split(gaps: Ints, newlines: Ints, edges: Ints, first: Ints) -> tuple[int, int]:
+    """An edge is where a token starts or ends. They are found 64 bytes at a time."""
+    one = np.uint64(1)
+    count, lines, was_gap, first[0] = np.uint64(0), np.uint64(0), one, 0
+    for i in range(len(gaps)):
+        changes, ends = gaps[i] ^ (gaps[i] << one | was_gap), newlines[i]
+        was_gap = gaps[i] >> np.uint64(63)
+        while ends:
+            up_to_newline = ends ^ (ends - one)
+            lines += one
+            first[lines] = (count + _ones(changes & up_to_newline)) >> one
+            ends &= ends - one
+        while changes:
+            edges[count] = np.uint64(64 * i) + _ones(~changes & (changes - one))
+            count += one
+            changes &= changes - one
+    return np.int64(count) & ~1, np.int64(lines)  # the spare bits begin a token that never ends
 
 
 @kernel
@@ -104,8 +142,37 @@ def _join(tokens: Tokens, which: Ints, out: Bytes) -> None:
 
 
 @inlined
-def _home(slots: Ints, key: np.uint64) -> np.uint64:
-    return (key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32) & np.uint64(len(slots) - 1)
+def _bytes_at(octets: Ints, at: int, count: int) -> np.uint64:
+    """Up to eight bytes as one number. Reading them at once spares a branch for each."""
+    i, shift = np.uint64(at >> 3), np.uint64(8 * (at & 7))
+    low, high = (
+        octets[i] >> shift,
+        octets[i + np.uint64(1)] << np.uint64(1) << (np.uint64(63) - shift),
+    )
+    return (low | high) & _FIRST_BYTES[np.uint64(max(0, min(count, 8)))]  # type: ignore[no-any-return]
+
+
+@inlined
+def _key(tokens: Tokens, token: int) -> tuple[np.uint64, np.uint64]:
+    """The first eight bytes; and 1 + the length with the other bytes, or _LONG with their hash."""
+    start, end = np.int64(tokens.start[token]), np.int64(tokens.end[token])
+    head = _bytes_at(tokens.octets, start, end - start)
+    rest, length = _bytes_at(tokens.octets, start + 8, end - start - 8), end - start + 1
+    if end - start > _SHORT:
+        for at in range(start + 16, end, 8):
+            rest = _mixed(rest) ^ _bytes_at(tokens.octets, at, end - at)
+        rest, length = _mixed(rest) >> np.uint64(40), _LONG
+    return head, rest << np.uint64(8) | np.uint64(length)
+
+
+@inlined
+def _mixed(key: np.uint64) -> np.uint64:
+    return (key ^ key >> np.uint64(32)) * np.uint64(_MULTIPLIER)
+
+
+@inlined
+def _home(slots: Ints, head: np.uint64, tail: np.uint64) -> np.uint64:
+    return _mixed(_mixed(head) ^ tail) >> np.uint64(32) & np.uint64(len(slots) - 1)
 
 
 @inlined
@@ -121,23 +188,22 @@ def _same(words: Tokens, word: int, tokens: Tokens, token: int) -> bool:
 def _find(
     words: Tokens, slots: Ints, tokens: Tokens, which: Ints, adding: bool, keys: Ints, ids: Ints
 ) -> None:
+    half, last = np.uint64(32), len(which) - 1
     for k in range(len(which)):
-        lo, hi = np.uint64(tokens.start[which[k]]), np.uint64(tokens.end[which[k]])
-        key = np.uint64(1)
-        for i in range(lo, hi):
-            key = key * np.uint64(257) + tokens.data[i]
-        keys[k] = key | np.uint64(hi - lo > _SHORT) << np.uint64(63)
+        keys[k, 0], keys[k, 1] = _key(tokens, np.uint64(which[k]))
     for k in range(len(which)):
-        prefetch(slots, 2 * np.int64(_home(slots, keys[min(k + 12, len(which) - 1)])))
-        slot, is_long = _home(slots, keys[k]), keys[k] >> np.uint64(63)
-        while slots[slot, 0] and not (
-            slots[slot, 0] == keys[k]
-            and (not is_long or _same(words, np.int64(slots[slot, 1]), tokens, which[k]))  # type: ignore[arg-type]
-        ):
+        soon = np.uint64(min(k + _LOOKAHEAD, last))
+        prefetch(slots, 2 * np.int64(_home(slots, keys[soon, 0], keys[soon, 1])))
+        head, tail = keys[k, 0], keys[k, 1]
+        slot, is_short = _home(slots, head, tail), np.uint8(tail) != _LONG
+        while slots[slot, 1]:
+            is_match = slots[slot, 0] == head and slots[slot, 1] >> half == tail
+            if is_match and (is_short or _same(words, np.int32(slots[slot, 1]), tokens, which[k])):
+                break
             slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
         if adding:
-            slots[slot, 0], slots[slot, 1] = keys[k], k
-        ids[k] = np.int64(slots[slot, 1]) if slots[slot, 0] else -1
+            slots[slot, 0], slots[slot, 1] = head, tail << half | np.uint64(k)
+        ids[k] = np.int32(slots[slot, 1]) if slots[slot, 1] else -1
 
 
 @kernel

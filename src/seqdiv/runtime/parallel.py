@@ -106,7 +106,9 @@ class _ThreadJob:
     """Tasks on threads that all take one shared argument."""
 
     def __init__(self, threads: int, shared: object) -> None:
-        self.slots, self.pool, self._shared = threads, ThreadPoolExecutor(threads), shared
+        inner_limit = 1 if _limit.get() else None  # a task may have chunks of its own
+        self.pool = ThreadPoolExecutor(threads, initializer=partial(_limit.set, inner_limit))
+        self.slots, self._shared = threads, shared
 
     def submit(self, task: Callable[[Any], _Result]) -> Future[_Result]:
         return self.pool.submit(task, self._shared)

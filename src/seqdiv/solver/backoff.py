@@ -52,8 +52,11 @@ class _Effort(NamedTuple):
 
 #: Subtraction leaves a floor of rounding noise, so this bracket aims less high than the other.
 _USUAL = _Effort(target=5e-11, stride=1)
-#: For a graph of so many arcs each step counts, and finding a bracket costs as much as a step.
-_MANY_ARCS, _THRIFTY = 1_000_000, _Effort(target=1e-9, stride=4)
+#: In a graph of so many arcs each step counts, and finding a bracket costs as much as a step. This
+#: target is below the rounding of an ARPA file's own numbers.
+_MANY_ARCS, _THRIFTY = 1_000_000, _Effort(target=2e-8, stride=4)
+#: Within this factor of the target, every step has a bracket.
+_NEAR = 3
 #: At this pace a bracket takes about 12,000 steps. A word that repeats itself 99 times in 100
 #: sets a pace of 0.99.
 _PATIENT_PACE = 0.998
@@ -153,7 +156,7 @@ class _Bracket:
         self.now[:, _U], self.now[:, _Z] = local, 1.0
         #: The sums of the steps so far: at the start, and of the largest values.
         self.gathered, self.largest_so_far, self.largest = np.zeros((3, 2))
-        self.steps = 0
+        self.steps, self.gap = 0, np.inf
         self.bounds = _Bounds([0.0, 1.0], *np.full((3, 2), np.inf))
 
     def closed(self) -> _Bounds:
@@ -164,14 +167,16 @@ class _Bracket:
     @np.errstate(over="ignore", invalid="ignore")  # a bound that is not finite is refused later
     def _narrowed(self) -> float:
         """Go on to the next bracket, and return the larger relative radius of the two."""
-        while self.steps % self.effort.stride:
+        is_near = self.gap < _NEAR * self.effort.target
+        while self.steps % self.effort.stride and not is_near:
             self.waves.run(_step, (self.graph, self.now, self.then))
             self._move_on()
         self._bound(self.waves.run(_step_and_look, (self.graph, self.now, self.then)))
         self._move_on()
         value, radius, _, stray = self.bounds
         width = radius + max(value[_Z], 1.0) * stray
-        return max(map(_relative, width.tolist(), value))
+        self.gap = max(map(_relative, width.tolist(), value))
+        return self.gap
 
     def _bound(self, found: list[_Extremes]) -> None:
         low, high = np.min([e.low for e in found], 0), np.max([e.high for e in found], 0)

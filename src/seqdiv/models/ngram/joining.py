@@ -19,6 +19,7 @@ from seqdiv.models.machine import STOP, Machine, events_of
 from seqdiv.models.ngram.trie import Trie, trie_of
 from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints
 from seqdiv.runtime.jit import kernel, prefetch
+from seqdiv.runtime.parallel import map_chunks, together
 from seqdiv.solver import EXIT
 from seqdiv.solver.graph import ahead
 from seqdiv.solver.waves import Span, Waves
@@ -56,9 +57,16 @@ class Joined:
 
 def joined(models: Sequence[Written]) -> Joined:
     """Lay the models over one trie. Its contexts are their pairs of states, and not a product."""
+    order = max(model.trie.order for model in models)
+    (symbols, trie, machines), reading = together(
+        lambda: _over_one_trie(models), lambda: max(_reading_error(m, order) for m in models)
+    )
+    return Joined(symbols, trie, Backoff(machines, trie.shadow, len(symbols) + 1, reading))
+
+
+def _over_one_trie(models: Sequence[Written]) -> tuple[tuple[str, ...], Trie, tuple[Machine, ...]]:
     base = max(models, key=lambda model: (model.trie.order, model.trie.size))
     symbols, trie = base.symbols, base.trie
-    reading = max(_reading_error(model, trie.order) for model in models)
     for other in models:
         if other.symbols != symbols:  # a pruned model often has the same, in the same order
             symbols = tuple(dict.fromkeys(symbols + other.symbols))
@@ -79,11 +87,8 @@ def joined(models: Sequence[Written]) -> Joined:
         del ngrams
         nodes = [trie.locate(m.trie, words) for m, words in both]
     structure = structure_of(trie, stops=True)
-    machines = tuple(
-        _laid_over(model, trie, structure, words, found)
-        for (model, words), found in zip(both, nodes, strict=True)
-    )
-    return Joined(symbols, trie, Backoff(machines, trie.shadow, len(symbols) + 1, reading))
+    parts = zip(models, renamed, nodes, strict=True)
+    return symbols, trie, tuple(map_chunks(_laid_over, (trie, structure), parts))
 
 
 def _log_span(model: Written) -> float:
@@ -153,10 +158,9 @@ def structure_of(trie: Trie, stops: bool) -> Machine:
     return Machine.of(trie.first, trie.word, target, none, [start], back=back, alpha=none)
 
 
-def _laid_over(
-    model: Written, trie: Trie, structure: Machine, words: Ints, nodes: Ints | None
-) -> Machine:
+def _laid_over(shared: tuple[Trie, Machine], part: tuple[Written, Ints, Ints | None]) -> Machine:
     """The model's weights on a trie that holds its own at `nodes`, with its zeros made exact."""
+    (trie, structure), (model, words, nodes) = shared, part
     if nodes is None:
         prob, weight = model.prob.copy(), model.weight.copy()
     else:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqdiv.models.machine import search
-from seqdiv.runtime.arrays import Bools, Ints, row_of
+from seqdiv.runtime.arrays import Bools, Floats, Ints, row_of
 from seqdiv.runtime.jit import kernel, prefetch
 from seqdiv.runtime.parallel import map_chunks, together
 from seqdiv.solver.graph import ahead
 
 _ROWS_PER_CHUNK = 1 << 16
+#: So many searches go on together. What they have read should stay in the cache.
+_SEARCHES = 1 << 11
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,11 @@ class Trie:
 
     def children(self, nodes: Ints, words: Ints) -> Ints:
         """The child of each node by each word; -1 where there is none, or the node is -1."""
-        found = nodes.astype(np.int32)
-        _descend(self.first, self.word, found, np.ascontiguousarray(words, np.int32))
+        found, words = nodes.astype(np.int32), np.ascontiguousarray(words, np.int32)
+        work = np.empty((3, _SEARCHES), np.uint32)
+        for start in range(0, len(found), _SEARCHES):
+            batch = slice(start, start + _SEARCHES)
+            _descend(self.first, self.word, found[batch], words[batch], work)
         return found
 
     def locate(self, other: "Trie", renamed: Ints) -> Ints:
@@ -164,14 +168,14 @@ def _appended(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Trie,
     size = trie.size + len(word)
     first, nodes = _longer(trie.first, trie.size + 1), np.empty(len(word), np.int32)
     _number(parent, trie.contexts, first, nodes)
-    words, suffixes = _longer(trie.word, size - 1), _longer(trie.suffix, size)
-    together(lambda: _scatter(word, nodes, words, 1), lambda: _scatter(suffix, nodes, suffixes, 0))
-    return Trie(np.append(trie.levels, size), first, words, suffixes), nodes
+    words, suffixes = _longer(trie.word, size, skip=1), _longer(trie.suffix, size)
+    together(lambda: scatter(word, nodes, words), lambda: scatter(suffix, nodes, suffixes))
+    return Trie(np.append(trie.levels, size), first, words[1:], suffixes), nodes
 
 
-def _longer(array: Ints, size: int) -> Ints:
+def _longer(array: Ints, size: int, skip: int = 0) -> Ints:
     longer = np.zeros(size, array.dtype)
-    longer[: len(array)] = array
+    longer[skip : skip + len(array)] = array
     return longer
 
 
@@ -191,10 +195,11 @@ def _number(parent: Ints, contexts: int, first: Ints, nodes: Ints) -> None:
 
 
 @kernel
-def _scatter(values: Ints, nodes: Ints, out: Ints, first_node: int) -> None:
+def scatter(values: Ints | Floats, nodes: Ints, out: Ints | Floats) -> None:
+    """out[nodes] = values, with prefetching and without the GIL."""
     for i in range(len(values)):
         prefetch(out, ahead(nodes, i))
-        out[nodes[i] - first_node] = values[i]
+        out[nodes[i]] = values[i]
 
 
 @kernel
@@ -207,12 +212,29 @@ def _words_rise(first: Ints, word: Ints) -> bool:
 
 
 @kernel
-def _descend(first: Ints, events: Ints, nodes: Ints, words: Ints) -> None:
-    last = len(nodes) - 1
+def _descend(first: Ints, events: Ints, nodes: Ints, words: Ints, work: Ints) -> None:
+    """Binary searches that take a step each in turn, so that their waits for memory overlap.
+
+    Search i looks among size[i] arcs from lo[i] on. Those that are still open are listed.
+    """
+    lo, size, listed, count = work[0], work[1], work[2], np.uint64(0)
     for i in range(len(nodes)):
-        prefetch(first, nodes[min(i + 16, last)])
-        soon = max(nodes[min(i + 8, last)], 0)
-        prefetch(events, (first[soon] + first[soon + 1]) >> 1)
-        if nodes[i] >= 0:
-            arc = search(events, first[nodes[i]], first[nodes[i] + 1], words[i])
-            nodes[i] = arc + 1 if arc >= 0 else -1
+        prefetch(first, ahead(nodes, i))
+        node = np.uint64(max(nodes[i], 0))
+        lo[i], size[i] = first[node], first[node + np.uint64(1)] - first[node]
+        prefetch(events, lo[i] + size[i] // 2)
+        listed[count] = i
+        count += np.uint64(size[i] > 1)
+    while count:
+        searches, count = count, np.uint64(0)
+        for k in range(searches):
+            j = listed[k]
+            half = size[j] >> np.uint32(1)
+            lo[j] += half * np.uint32(events[lo[j] + half] <= words[j])
+            size[j] -= half
+            prefetch(events, lo[j] + size[j] // 2)
+            listed[count] = j
+            count += np.uint64(size[j] > 1)
+    for i in range(len(nodes)):
+        is_found = nodes[i] >= 0 and size[i] > 0 and events[lo[i]] == words[i]
+        nodes[i] = lo[i] + 1 if is_found else -1

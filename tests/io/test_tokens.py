@@ -1,4 +1,8 @@
+import re
+from itertools import pairwise
+
 import numpy as np
+import pytest
 
 from seqdiv.io.tokens import Lexicon, Tokens
 
@@ -15,6 +19,27 @@ def test_compiled_numbers_agree_with_pythons():
     values = tokens.numbers(np.arange(len(tokens.start)))
     assert values[: len(texts)].tolist() == list(map(float, texts))
     assert np.isnan(values[len(texts) :]).all()
+
+
+@pytest.mark.parametrize("at_spaces", [True, False])
+def test_splitting_agrees_with_a_pattern_at_every_length(at_spaces):
+    rng, word = np.random.default_rng(0), re.compile("[^ \t]+" if at_spaces else "[^\t]+")
+    for length in range(200):
+        text = "".join(rng.choice(list("ab \t\n"), length, p=rng.dirichlet([0.5] * 5)))
+        text += "\n" * bool(text)
+        tokens = Tokens.split(text, at_spaces)
+        lines = [tokens.texts(np.arange(*line)) for line in pairwise(tokens.first)]
+        assert lines == [word.findall(line) for line in text.split("\n")[:-1]]
+        assert len(tokens.start) == tokens.first[-1]
+
+
+def test_the_lexicon_tells_apart_words_that_differ_in_one_byte():
+    words = ["a" * i + "b" + "a" * j for i in range(30) for j in range(30)]
+    words += ["a" * i for i in range(1, 30)]
+    strangers = [word + "\0" for word in words] + [word.replace("b", "c") for word in words[:900]]
+    tokens = Tokens.split(" ".join(words + strangers) + "\n")
+    ids = Lexicon(words).ids(tokens, np.arange(len(tokens.start)))
+    assert ids.tolist() == [*range(len(words)), *[-1] * len(strangers)]
 
 
 def test_the_lexicon_agrees_with_a_dictionary():

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import connected_components
 
 from seqdiv import ConvergenceError, solver
-from seqdiv.solver import EXIT, backward, sparse
+from seqdiv.solver import EXIT, backward, bracket, sparse
+from seqdiv.solver import graph as graphs
 from tests.oracles.hard_cases import CASES, clusters, graph_of
 
 
@@ -60,6 +62,35 @@ def test_sparse_elimination_agrees_with_the_bracket(stop):
         assert factors.totals(local[nodes]) == pytest.approx(
             solver.totals(graph, local).value[nodes], rel=1e-10
         )
+
+
+@pytest.mark.parametrize("passes", [2, 24])
+@pytest.mark.parametrize("seed", range(30))
+def test_components_are_found_sinks_first_around_a_giant_one(monkeypatch, seed, passes):
+    monkeypatch.setattr(graphs, "_MANY_NODES", 0)
+    monkeypatch.setattr(graphs, "_MOST_PASSES", passes)
+    rng = np.random.default_rng(seed)
+    size = int(rng.integers(1, 80))
+    source, target = rng.integers(size, size=(2, int(size * rng.uniform(0.5, 3))))
+    nodes, exits = np.arange(size), np.full(size, EXIT)
+    graph = graph_of(size, [source, nodes], [target, exits], [np.ones(len(source)), np.ones(size)])
+    label = graph.components.label
+    truth = connected_components(matrix_of(graph), connection="strong")[1]
+    assert ((label[:, None] == label) == (truth[:, None] == truth)).all()
+    assert (label[source] >= label[target]).all()
+    assert set(label) == set(range(truth.max() + 1))
+
+
+@pytest.mark.parametrize("stop", [1e-9, 0.02, 0.9])
+def test_the_way_of_large_blocks_keeps_its_error(monkeypatch, stop):
+    monkeypatch.setattr(bracket, "_MANY_ARCS", 0)
+    graph, local = random_graph(0, 600, stop)
+    found = solver.totals(graph, local)
+    monkeypatch.setattr(backward, "ACCEPTABLE", -1)
+    eliminated = solver.totals(graph, local)
+    allowed = found.relative_error + eliminated.relative_error
+    assert (np.abs(found.value / eliminated.value - 1) <= allowed).all()
+    assert allowed.max() < 2e-10
 
 
 def test_a_period_of_a_thousand():

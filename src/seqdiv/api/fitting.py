@@ -54,7 +54,7 @@ def fit(
         else:
             result = training.counted_through(corpus, shape, tokens, encoding, workers)
         return delivered(result, output, to)
-    p = string_model(source)
+    p = string_model(source, workers)
     neural.refuse(p, "a neural model is no source; write its text with sample, and fit --corpus")
     if samples is not None and not (isinstance(samples, Integral) and samples > 0):
         raise SeqdivError(f"cannot draw {samples!r} samples; give a whole number above 0")

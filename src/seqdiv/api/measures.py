@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from seqdiv.api import along
 from seqdiv.api.adjusting import Vocabulary
 from seqdiv.api.comparing import Options, measured, ranking
 from seqdiv.api.inputs import ModelLike, any_model, are_several
@@ -107,6 +106,8 @@ def kl(
     """
     text = Text(documents, field, window, stride)
     if corpus is not None:
+        from seqdiv.api import along  # which would add a twentieth to the start of any measure
+
         unused = {"symmetric": symmetric, "length": length, "estimate": estimate}
         _refuse(unused | {"samples": samples, "precision": precision}, "does not go with")
         check_outputs([each], [corpus, p, *(q if are_several(q) else [q])])

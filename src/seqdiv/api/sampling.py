@@ -53,7 +53,7 @@ def sample(
 def sample_batches(
     model: ModelLike, n: int, seed: int, length: int | None, workers: Workers
 ) -> Iterator[list[tuple[str, ...]]]:
-    source = any_model(model)
+    source = any_model(model, workers)
     length = _length(source.is_process, length)
     if neural.is_neural(source):
         source = neural.on_threads(neural.for_generations(source, length), workers)
@@ -75,7 +75,7 @@ def convergence(
     workers: Workers = None,
 ) -> Convergence:
     """The KL divergence beside the mean of log(P/Q) on independent test sets of up to `samples`."""
-    first, second = string_model(p), string_model(q)
+    first, second = string_model(p, workers), string_model(q, workers)
     for model in first, second:
         neural.refuse(model, "there is no exact value to approach; use kl --length or kl --corpus")
     check_alike(first, second)

@@ -63,7 +63,7 @@ def score(
     whose text is in `field`. It reads `window` tokens at a time, and moves on by `stride`.
     """
     check_outputs([each], [corpus, *(models if isinstance(models, list | tuple) else [models])])
-    loaded, unit = _loaded(models), unit_of(base)
+    loaded, unit = _loaded(models, workers), unit_of(base)
     is_text = any(model.reads_text for model in loaded)
     if is_text:  # a network and its changed copy have one name
         names = names_of(loaded)
@@ -113,10 +113,10 @@ def _score_strings(
     return result
 
 
-def _loaded(models: ModelLike | Sequence[ModelLike]) -> list[Model]:
+def _loaded(models: ModelLike | Sequence[ModelLike], workers: Workers) -> list[Model]:
     several = isinstance(models, list | tuple) and not any(isinstance(m, Real) for m in models)
     several = several and not is_pair(models)
-    loaded = [string_model(model) for model in (models if several else [models])]
+    loaded = [string_model(model, workers) for model in (models if several else [models])]
     if not loaded:
         raise SeqdivError("there is no model to score; give at least one")
     return loaded

@@ -37,10 +37,10 @@ def load_all(context: typer.Context, paths: Sequence[str]) -> list["Loaded"]:
         return read_model(path, format, encoding, options)
 
     distinct = list(dict.fromkeys(paths))
-    # A reader may itself use all the threads that were asked for.
-    found = list(map_chunks(read, options, distinct, 1 if given.get("threads") else None))
+    at_once = 1 if given.get("threads") else None  # a reader may itself take all those threads
+    with memory.reading():
+        found = list(map_chunks(read, options, distinct, at_once))
     check_used(found, format, options)
-    memory.give_back()
     return [found[distinct.index(path)].model for path in paths]
 
 

@@ -3,24 +3,34 @@
 import ctypes
 import gc
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
-#: M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD. By default glibc keeps freed arrays of up to
-#: 32 MB in a heap for each thread, which adds a third to the peak of a large job.
-_MALLOC = {-8: 1, -3: 5 << 18, -1: 32 << 20}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+#: Larger arrays get pages of their own, and smaller ones come from the heap.
+_HEAP_BYTES, _HEAP_BYTES_WHILE_READING = 4 << 20, 5 << 18
 
 
 def tune() -> None:
-    gc.set_threshold(100_000)  # collecting while Numba is imported costs a fifth of the start-up
+    gc.set_threshold(1_000_000)  # collecting while Numba is imported costs a fifth of the start-up
+    # By default glibc keeps freed arrays of up to 32 MB in a heap for each thread, which adds a
+    # third to the peak of a large job.
     if libc := _glibc():
-        for option, value in _MALLOC.items():
-            libc.mallopt(option, value)
+        libc.mallopt(_M_ARENA_MAX, 1)
+        libc.mallopt(_M_MMAP_THRESHOLD, _HEAP_BYTES)
+        libc.mallopt(_M_TRIM_THRESHOLD, 32 << 20)
 
 
-def give_back() -> None:
-    """Return the holes that reading has left in the heap, which no large array can fill."""
+@contextmanager
+def reading() -> Iterator[None]:
+    """Reading leaves holes in the heap. So keep the heap small, and then give its holes back."""
     if libc := _glibc():
+        libc.mallopt(_M_MMAP_THRESHOLD, _HEAP_BYTES_WHILE_READING)
+    yield
+    if libc:
         libc.malloc_trim(0)
+        libc.mallopt(_M_MMAP_THRESHOLD, _HEAP_BYTES)
 
 
 @cache

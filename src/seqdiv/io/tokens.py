@@ -127,7 +127,8 @@ def _split(gaps: Ints, newlines: Ints, edges: Ints, first: Ints) -> tuple[int, i
             edges[count] = np.uint64(64 * i) + _ones(~changes & (changes - one))
             count += one
             changes &= changes - one
-    return np.int64(count) & ~1, np.int64(lines)  # the spare bits begin a token that never ends
+    # The spare bits begin a token that never ends, so its edge is not counted.
+    return np.int64(count) - 1, np.int64(lines)  # type: ignore[return-value]
 
 
 @kernel
@@ -142,7 +143,7 @@ def _join(tokens: Tokens, which: Ints, out: Bytes) -> None:
 
 
 @inlined
-def _bytes_at(octets: Ints, at: int, count: int) -> np.uint64:
+def _bytes_at(octets: Ints, at: np.int64, count: np.int64) -> np.uint64:
     """Up to eight bytes as one number. Reading them at once spares a branch for each."""
     i, shift = np.uint64(at >> 3), np.uint64(8 * (at & 7))
     low, high = (
@@ -153,15 +154,15 @@ def _bytes_at(octets: Ints, at: int, count: int) -> np.uint64:
 
 
 @inlined
-def _key(tokens: Tokens, token: int) -> tuple[np.uint64, np.uint64]:
+def _key(tokens: Tokens, token: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The first eight bytes; and 1 + the length with the other bytes, or _LONG with their hash."""
     start, end = np.int64(tokens.start[token]), np.int64(tokens.end[token])
     head = _bytes_at(tokens.octets, start, end - start)
     rest, length = _bytes_at(tokens.octets, start + 8, end - start - 8), end - start + 1
     if end - start > _SHORT:
         for at in range(start + 16, end, 8):
-            rest = _mixed(rest) ^ _bytes_at(tokens.octets, at, end - at)
-        rest, length = _mixed(rest) >> np.uint64(40), _LONG
+            rest = _mixed(rest) ^ _bytes_at(tokens.octets, np.int64(at), end - at)
+        rest, length = _mixed(rest) >> np.uint64(40), np.int64(_LONG)
     return head, rest << np.uint64(8) | np.uint64(length)
 
 
@@ -176,7 +177,7 @@ def _home(slots: Ints, head: np.uint64, tail: np.uint64) -> np.uint64:
 
 
 @inlined
-def _same(words: Tokens, word: int, tokens: Tokens, token: int) -> bool:
+def _same(words: Tokens, word: np.int32, tokens: Tokens, token: int) -> bool:
     size = tokens.end[token] - tokens.start[token]
     same = words.end[word] - words.start[word] == size
     for i in range(size * same):

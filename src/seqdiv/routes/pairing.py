@@ -8,6 +8,7 @@ see.
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,9 @@ from seqdiv.models.machine import STOP, Machine, find, search
 from seqdiv.routes.terms import kl_term
 from seqdiv.runtime.arrays import Bools, Floats, Ints, offsets
 from seqdiv.runtime.jit import inlined, kernel, prefetch
+from seqdiv.runtime.parallel import map_chunks
 from seqdiv.solver import EXIT, Graph
+from seqdiv.solver.graph import Arcs
 
 #: Up to this many possible pairs, each has its own slot and nothing is hashed.
 _DIRECT_SLOTS = 1 << 25
@@ -26,6 +29,7 @@ _FIRST_ROOM, _GROWTH = 1 << 18, 4
 #: 2⁶⁴ over the golden ratio, which spreads consecutive keys evenly (Fibonacci hashing).
 _MULTIPLIER = 0x9E3779B97F4A7C15
 _LOOKAHEAD = 16
+_PAIRS_PER_SPAN = 1 << 16
 #: Q's mass outside P's events is added up, not taken as a remainder, when it is less than this.
 SMALL_REMAINDER = 1 / 64
 
@@ -83,7 +87,9 @@ def pair_states(p: Machine, q: Machine, to_q: Ints, kl: bool) -> Pairing:
     to_p = np.full(int(q.event.max()) + 1, -1, np.int32)
     known = np.flatnonzero((to_q >= 0) & (to_q < len(to_p)))
     to_p[to_q[known]] = known
-    _link(p, q, to_q, to_p, index, kl, graph.target, graph.weight, local, missing)
+    shared = p, q, to_q, to_p, index, kl, Arcs(first, graph.target, graph.weight), local, missing
+    spans = list(pairwise([*range(0, count, _PAIRS_PER_SPAN), count]))
+    list(map_chunks(_link, shared, spans, None if len(spans) > 1 else 1))
     return Pairing(left, right, number[: len(p.start)].copy(), graph, local, missing)
 
 
@@ -177,19 +183,12 @@ def _discover(
 
 @kernel
 def _link(
-    p: Machine,
-    q: Machine,
-    to_q: Ints,
-    to_p: Ints,
-    index: _Index,
-    kl: bool,
-    target: Ints,
-    weight: Floats,
-    local: Floats,
-    missing: Bools,
+    shared: tuple[Machine, Machine, Ints, Ints, _Index, bool, Arcs, Floats, Bools],
+    span: tuple[int, int],
 ) -> None:
-    at = 0
-    for i in range(len(local)):
+    p, q, to_q, to_p, index, kl, (first, target, weight), local, missing = shared
+    at = first[span[0]]
+    for i in range(span[0], span[1]):
         s, t = index.left[i], np.int64(index.right[i])
         total, remainder, matched = 0.0, 1.0, 0
         for a in range(p.first[s], p.first[s + 1]):

@@ -78,7 +78,7 @@ def _solve_large(graph: Graph, c: int, block: Block, local: Floats) -> tuple[Flo
     """The totals of one component, or its rate if it is closed, and their relative error."""
     bracket = Bracket(block, local)
     if c not in graph.eliminated:
-        gap, _ = narrow(bracket.sweep)
+        gap, _ = narrow(bracket.sweep, target=bracket.target)
         if gap <= ACCEPTABLE:
             return bracket.solution()
     if factors := factors_of(graph, c, block):

@@ -24,10 +24,13 @@ import numpy as np
 from seqdiv.runtime import progress
 from seqdiv.runtime.arrays import EPS, Floats, aligned_zeros
 from seqdiv.runtime.jit import kernel, prefetch
+from seqdiv.runtime.parallel import together
 from seqdiv.solver.graph import LOOKAHEAD, Block, flushed
 
 #: Sweeps end when the relative half-width of the bracket is below this.
 TARGET = 5e-12
+#: Or below this, in a large block.
+_LARGE_TARGET = 8e-11
 #: A bracket that no longer narrows is good enough below this.
 ACCEPTABLE = 1e-10
 #: The share of each value that a sweep keeps, which breaks up periodic chains.
@@ -43,9 +46,11 @@ SLOWEST_PACE = 0.96
 _WINDOW = 32
 #: Below this gap little is left to gain, so a short window is enough.
 _AMPLE, _SHORT_WINDOW = ACCEPTABLE / 10, 4
-#: The columns of `cell`. A node's four numbers share a cache line.
-_COLUMNS = 4
-_U, _W, _Z, _X = range(_COLUMNS)
+#: The columns of `cell`. They are always read together.
+_COLUMNS = 2
+_U, _W = range(_COLUMNS)
+#: In a block of so many arcs z is worth a thread of its own, and x/z is looked at only so often.
+_MANY_ARCS, _SWEEPS_PER_LOOK = 500_000, 8
 
 
 def narrow(
@@ -85,30 +90,43 @@ def _is_slow(gaps: list[float], window: int, pace: float) -> bool:
 class Bracket:
     """The bracket on one block, narrowed by `sweep`.
 
-    Sweeps drop tiny values of u and w. So that these are tiny beside the rest, the cells hold u
-    and x in units of about the largest local term, and w in units of about the largest exit.
+    Sweeps drop tiny values of u and w. So that these are tiny beside the rest, u and x are
+    held in units of about the largest local term, and w in units of about the largest exit.
     """
 
     def __init__(self, block: Block, local: Floats) -> None:
         self.closed = not block.leave.any()
-        self.block = block
+        self.block, self.is_large = block, block.first[-1] >= _MANY_ARCS
+        self.gathered = 0.0  # at most the least x/z, which no sweep lowers
         self.low, self.high, self.gap, self.sweeps = 0.0, np.inf, np.inf, 0
         self.scale, self.cell = np.empty(len(local)), aligned_zeros(len(local), _COLUMNS)
+        self.x, self.z = np.zeros(len(local)), np.ones(len(local))
         ticks = np.ones(len(local)) if self.closed else block.leave
         self.local_unit, self.tick_unit = _unit(local), _unit(ticks)
         np.divide(local, self.local_unit, out=self.cell[:, _U])
         np.divide(ticks, self.tick_unit, out=self.cell[:, _W])
         self.roundings = _seed(block, self.scale, np.zeros(len(local)), self.cell)
 
+    @property
+    def target(self) -> float:
+        return _LARGE_TARGET if self.is_large else TARGET
+
     def sweep(self) -> float:
         """Narrow the bracket, and return its largest relative half-width."""
-        low, high, gathered = _sweep(self.block, self.scale, self.cell)
+        ratios, _ = together(
+            lambda: _sweep(self.block, self.scale, self.cell, self.x),
+            lambda: _sweep_inside(self.block, self.scale, self.z),
+            None if self.is_large else 1,
+        )
+        low, high = ratios
+        if not self.is_large or self.sweeps % _SWEEPS_PER_LOOK == 0:
+            self.gathered = _least_ratio(self.x, self.z)
         self.low = low * self.local_unit / self.tick_unit
         self.high = high * self.local_unit / self.tick_unit
         self.sweeps += 1
         # At each node V = z·(x/z + ratio), so (high - low) / 2 is measured against the least
         # value that x/z + ratio can have.
-        least = self.low if self.closed else self.low + gathered * self.local_unit
+        least = self.low if self.closed else self.low + self.gathered * self.local_unit
         if self.high <= self.low:  # equal, or no node has anything left to gather
             self.low = self.high
             self.gap = 0.0
@@ -120,7 +138,7 @@ class Bracket:
         """The totals, or the rate, if all that is still to come has this ratio of u to w."""
         if self.closed:
             return np.full(len(self.cell), ratio)
-        return self.cell[:, _X] * self.local_unit + self.cell[:, _Z] * ratio
+        return self.x * self.local_unit + self.z * ratio
 
     def solution(self) -> tuple[Floats, float]:
         """The middle of the bracket, and its relative error.
@@ -159,7 +177,7 @@ def _seed(block: Block, scale: Floats, roundings: Floats, cell: Floats) -> float
                 u, w = u + weight * cell[t, _U], w + weight * cell[t, _W]
                 behind += weight * roundings[t]
         scale[s] = (1 - DAMPING) / total
-        cell[s, _U], cell[s, _W], cell[s, _Z] = flushed(scale[s] * u), flushed(scale[s] * w), 1
+        cell[s, _U], cell[s, _W] = flushed(scale[s] * u), flushed(scale[s] * w)
         own = _ROUNDINGS_PER_NODE + block.first[s + 1] - block.first[s]
         roundings[s] = scale[s] * behind + own
         worst = max(worst, roundings[s])
@@ -167,24 +185,40 @@ def _seed(block: Block, scale: Floats, roundings: Floats, cell: Floats) -> float
 
 
 @kernel
-def _sweep(block: Block, scale: Floats, cell: Floats) -> tuple[float, float, float]:
-    """One sweep. Return the least and greatest u/w, and the least x/z."""
-    low, high, gathered = np.inf, 0.0, np.inf
+def _sweep(block: Block, scale: Floats, cell: Floats, x: Floats) -> tuple[float, float]:
+    """One sweep of u, w and x. Return the least and greatest u/w."""
+    low, high = np.inf, 0.0
     # Unsigned indices spare Numba's test for a negative one.
     for s in range(np.uint64(len(scale))):
-        u = w = z = 0.0
+        u = w = 0.0
         for a in range(np.uint64(block.first[s]), np.uint64(block.first[s + np.uint64(1)])):
             prefetch(cell, _COLUMNS * block.target[a + np.uint64(LOOKAHEAD)])
             t, weight = block.target[a], block.weight[a]
-            u, w, z = u + weight * cell[t, _U], w + weight * cell[t, _W], z + weight * cell[t, _Z]
-        x = cell[s, _X] + cell[s, _U]
+            u, w = u + weight * cell[t, _U], w + weight * cell[t, _W]
+        x[s] += cell[s, _U]
         u = flushed(DAMPING * cell[s, _U] + scale[s] * u)
         w = flushed(DAMPING * cell[s, _W] + scale[s] * w)
-        z = DAMPING * cell[s, _Z] + scale[s] * z
-        cell[s, _U], cell[s, _W], cell[s, _Z], cell[s, _X] = u, w, z, x
+        cell[s, _U], cell[s, _W] = u, w
         # Division is slow, so products tell whether a ratio is a new extreme.
         if u < low * w or u > high * w or (low == np.inf and w > 0):
             low, high = min(low, u / w), max(high, u / w)
-        if x < gathered * z:
-            gathered = x / z
-    return low, high, gathered
+    return low, high
+
+
+@kernel
+def _sweep_inside(block: Block, scale: Floats, z: Floats) -> None:
+    for s in range(np.uint64(len(scale))):
+        onward = 0.0
+        for a in range(np.uint64(block.first[s]), np.uint64(block.first[s + np.uint64(1)])):
+            prefetch(z, block.target[a + np.uint64(LOOKAHEAD)])
+            onward += block.weight[a] * z[block.target[a]]
+        z[s] = DAMPING * z[s] + scale[s] * onward
+
+
+@kernel
+def _least_ratio(x: Floats, z: Floats) -> float:
+    least = np.inf
+    for s in range(len(x)):
+        if x[s] < least * z[s]:
+            least = x[s] / z[s]
+    return least

@@ -16,6 +16,8 @@ LOOKAHEAD = 32
 #: Repeated steps drop a value below this, far above the subnormal numbers that its products might
 #: be. Arithmetic on those is a hundred times slower.
 NEGLIGIBLE = 1e-290
+#: In a graph of so many nodes, so many passes are tried in order to find a giant component.
+_MANY_NODES, _MOST_PASSES = 100_000, 24
 
 
 class Arcs(NamedTuple):
@@ -87,11 +89,30 @@ class Graph:
     @cached_property
     def components(self) -> Components:
         label = np.zeros(self.size, np.int32)
-        _tarjan(self.arcs, label, np.zeros((4, self.size), np.int32))
+        work, found = np.zeros((4, self.size), np.int32), 0
+        if self.size >= _MANY_NODES:
+            found = self._label_giant(label, work)
+        _tarjan(self.arcs, np.arange(self.size, dtype=np.int32), found, label, work)
         first = offsets(np.bincount(label))
         nodes, position = np.empty((2, self.size), np.int32)
         _group(label, first, first[:-1].copy(), nodes, position)
         return Components(first, nodes, label, position)
+
+    def _label_giant(self, label: Ints, work: Ints) -> int:
+        """Label the last node's component and those beyond it, and count them.
+
+        In most large graphs that component is nearly all. It is the nodes that the last one both
+        reaches and is reached from, and passes in order find those far faster than a search does.
+        """
+        beyond, before = np.zeros((2, self.size), bool)
+        beyond[-1] = before[-1] = True
+        if not (_spread_forward(self.arcs, beyond) and _spread_backward(self.arcs, before)):
+            return 0
+        sinks = np.flatnonzero(beyond & ~before).astype(np.int32)
+        found = _tarjan(self.arcs, sinks, 0, label, work)
+        giant = beyond & before
+        label[giant], work[0, giant] = found, self.size + 1
+        return found + 1
 
     def block(self, component: int) -> Block:
         members = self.components.members(component)
@@ -148,16 +169,48 @@ def _breadth_first(
 
 
 @kernel
-def _tarjan(arcs: Arcs, label: Ints, work: Ints) -> None:
-    """Label each node with its component, by Tarjan's algorithm without recursion.
+def _spread_forward(arcs: Arcs, reached: Bools) -> bool:
+    """Mark all that the marked nodes reach, and tell whether the passes were enough."""
+    for _ in range(_MOST_PASSES):
+        news = 0
+        for node in range(len(reached)):
+            if reached[node]:
+                for a in range(arcs.first[node], arcs.first[node + 1]):
+                    if arcs.target[a] != EXIT:
+                        news += not reached[arcs.target[a]]
+                        reached[arcs.target[a]] = True
+        if not news:
+            return True
+    return False
+
+
+@kernel
+def _spread_backward(arcs: Arcs, reaches: Bools) -> bool:
+    """Likewise for all that reach the marked nodes."""
+    for _ in range(_MOST_PASSES):
+        news = 0
+        for node in range(len(reaches) - 1, -1, -1):
+            a = arcs.first[node]
+            while not reaches[node] and a < arcs.first[node + 1]:
+                if arcs.target[a] != EXIT and reaches[arcs.target[a]]:
+                    reaches[node], news = True, news + 1
+                a += 1
+        if not news:
+            return True
+    return False
+
+
+@kernel
+def _tarjan(arcs: Arcs, roots: Ints, components: int, label: Ints, work: Ints) -> int:
+    """Label what the roots reach, by Tarjan's algorithm without recursion. Count the components.
 
     `low` is 0 for a new node and `done` for one whose component is known, so that an arc costs
     one look at memory.
     """
     low, stack, path, cursor = work[0], work[1], work[2], work[3]
     done = len(label) + 1
-    components = height = 0
-    for root in range(len(label)):
+    height = 0
+    for root in roots:
         if low[root]:
             continue
         top = 0
@@ -187,6 +240,7 @@ def _tarjan(arcs: Arcs, label: Ints, work: Ints) -> None:
                 for i in range(bottom, height):
                     label[stack[i]], low[stack[i]] = components, done
                 components, height = components + 1, bottom
+    return components
 
 
 @kernel

@@ -58,9 +58,10 @@ class Joined:
 def joined(models: Sequence[Written]) -> Joined:
     """Lay the models over one trie. Its contexts are their pairs of states, and not a product."""
     order = max(model.trie.order for model in models)
-    (symbols, trie, machines), reading = together(
+    laid, reading = together(
         lambda: _over_one_trie(models), lambda: max(_reading_error(m, order) for m in models)
     )
+    symbols, trie, machines = laid
     return Joined(symbols, trie, Backoff(machines, trie.shadow, len(symbols) + 1, reading))
 
 

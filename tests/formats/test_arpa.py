@@ -63,6 +63,14 @@ def test_dialects(write, examples, text):
     assert seqdiv.kl(model, clean).value == 0
 
 
+@pytest.mark.parametrize("heading", ["", "\\3-grams:\n"])
+def test_an_order_that_is_promised_and_missing_changes_nothing(write, heading):
+    text = TEXT.replace("2=7", "2=7\nngram 3=4").replace("\\end", heading + "\\end")
+    with pytest.warns(SeqdivWarning, match="promises 4 3-grams but there are 0"):
+        model = seqdiv.load(write("short.arpa", text))
+    assert seqdiv.kl(model, write("whole.arpa", TEXT)).value == pytest.approx(0, abs=1e-14)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

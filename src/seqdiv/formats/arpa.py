@@ -302,9 +302,10 @@ def _model(levels: list[_Entries], words: list[str], repairs: list[str], name: s
     prob, weight = np.full(trie.size, np.nan), np.ones(trie.contexts)
     weight[0] = 0.0  # the empty context has nothing to back off to
     for level, placed in zip(levels, nodes, strict=True):
+        # The last level has been read with weights if the header promised one more.
+        weights = level.weight[:0] if level is levels[-1] else level.weight
         together(
-            partial(scatter, level.prob, placed, prob),
-            partial(scatter, level.weight, placed, weight),
+            partial(scatter, level.prob, placed, prob), partial(scatter, weights, placed, weight)
         )
         if np.count_nonzero(~np.isnan(prob[trie.level(level.words.shape[1])])) < len(placed):
             again = np.delete(np.arange(len(placed)), np.unique(placed, return_index=True)[1])[0]

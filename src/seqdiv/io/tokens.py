@@ -145,12 +145,11 @@ def _join(tokens: Tokens, which: Ints, out: Bytes) -> None:
 @inlined
 def _bytes_at(octets: Ints, at: np.int64, count: np.int64) -> np.uint64:
     """Up to eight bytes as one number. Reading them at once spares a branch for each."""
-    i, shift = np.uint64(at >> 3), np.uint64(8 * (at & 7))
-    low, high = (
-        octets[i] >> shift,
-        octets[i + np.uint64(1)] << np.uint64(1) << (np.uint64(63) - shift),
-    )
-    return (low | high) & _FIRST_BYTES[np.uint64(max(0, min(count, 8)))]  # type: ignore[no-any-return]
+    i, shift, one = np.uint64(at >> 3), np.uint64(8 * (at & 7)), np.uint64(1)
+    low = octets[i] >> shift
+    high = octets[i + one] << (np.uint64(63) - shift) << one  # one shift by 64 is undefined
+    wanted = np.uint64(np.minimum(np.maximum(count, 0), 8))
+    return np.uint64((low | high) & _FIRST_BYTES[wanted])
 
 
 @inlined

@@ -42,9 +42,8 @@ def assert_same(result, truth, share=1e-9):
         for word, mass in result.missing_words:
             assert mass == pytest.approx(dict(truth.missing_words)[word], rel=1e-8)
     else:
-        assert (
-            abs(result.value - truth.value) <= result.error + truth.error < 1e-8 * (1 + truth.value)
-        )
+        errors = result.error + truth.error
+        assert abs(result.value - truth.value) <= errors < max(share, 1e-8) * (1 + truth.value)
 
 
 @pytest.mark.parametrize("seed", range(80))

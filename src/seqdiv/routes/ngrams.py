@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,15 @@ def from_ngrams(question: Question) -> Measure | Declined:
     return measured(question, pairs)
 
 
+class _Union(NamedTuple):
+    """Two models over one trie."""
+
+    models: tuple[NGramModel, ...]
+    sides: list[Side]
+    normalized: Normalized
+    corrections: Floats  # how far each context's total was from 1, in the worse model
+
+
 def _against_ngrams(question: Question, p: NGramModel, q: NGramModel) -> Measure:
     pairs, correction = _union_pairs(question, p, q)
     if question.explain or question.estimate or pairs.is_infinite or pairs.chain.is_cheap:
@@ -50,6 +59,7 @@ def _against_ngrams(question: Question, p: NGramModel, q: NGramModel) -> Measure
     # Only two totals are wanted, and memory is scarce. Each stage frees what the next can spare.
     pairs.chain.check_has_no_dead_end()
     both, live = pairs.chain.normalized, pairs.chain.reach.live
+    question.known.pop(_key(p, q), None)
     del pairs
     terms: list[Any] = list(local_terms(both, question.kind))
     p_alone = both.only(0)
@@ -57,7 +67,9 @@ def _against_ngrams(question: Question, p: NGramModel, q: NGramModel) -> Measure
     graph = graph_of(p_alone, live)
     del p_alone
     # Popping leaves the solver with the only reference to the local terms, and to their slack.
-    total, steps = backoff_solver.totals(graph, terms.pop(0), terms.pop(), True, question.workers)
+    total, steps = backoff_solver.totals(
+        graph, terms.pop(0), terms.pop(), patient=True, thrifty=True
+    )
     del graph
     result = finite_measure(question.kind, total, length_of(steps))
     if not keeps_promise(result):
@@ -71,24 +83,31 @@ def _union_pairs(question: Question, p: NGramModel, q: NGramModel) -> tuple[Back
     A pair of states is fixed by the longest history that either model knows.
     """
     if q is p:
-        (both, total), sides = p.normal_form, [side_of(p)]
-        corrections = np.abs(total - 1)
+        form, total = p.normal_form
+        union = _Union((p,), [side_of(p)], form, np.abs(total - 1))
     else:
-        both, corrections, sides = _union(p, q)
-    chain = Chain(both, sides[0].state_name, question.workers)
-    p_alone = chain if q is p else replace(chain, normalized=both.only(0))
-    pairs = BackoffPairs(Comparison(question.kind, sides[0], sides[-1]), chain, p_alone)
-    return pairs, float(corrections.max(where=chain.reach.live, initial=0))
+        union = question.once(_key(p, q), lambda: _union(p, q))
+    order = [union.models.index(model) for model in dict.fromkeys((p, q))]
+    ours, theirs = union.sides[order[0]], union.sides[order[-1]]
+    chain = Chain(union.normalized.only(*order), ours.state_name, question.workers)
+    p_alone = chain if q is p else replace(chain, normalized=union.normalized.only(order[0]))
+    pairs = BackoffPairs(Comparison(question.kind, ours, theirs), chain, p_alone)
+    return pairs, float(union.corrections.max(where=chain.reach.live, initial=0))
 
 
-def _union(p: NGramModel, q: NGramModel) -> tuple[Normalized, Floats, list[Side]]:
+def _key(p: NGramModel, q: NGramModel) -> tuple[object, ...]:
+    """Both directions of a divergence have the same union."""
+    return _union, frozenset((p, q))
+
+
+def _union(p: NGramModel, q: NGramModel) -> _Union:
     union = joined([p.written, q.written])
     symbols, trie, (both, totals) = union.symbols, union.trie, normalized(union.backoff)
     name, rounding = partial(context_name, symbols, trie), float(both.rounding.max())
     sides = [Side(symbols, m, name, rounding, trie) for m in both.backoff.machines]
     for total in totals:  # in place, since these are large
         np.abs(np.subtract(total, 1, out=total), out=total)
-    return both, np.maximum(totals[0], totals[1], out=totals[0]), sides
+    return _Union((p, q), sides, both, np.maximum(totals[0], totals[1], out=totals[0]))
 
 
 def product_pairs(question: Question, p: NGramModel, q: Automaton) -> BackoffPairs:

@@ -47,14 +47,15 @@ from seqdiv.solver.waves import Span, Waves
 class _Effort(NamedTuple):
     target: float  # of the bracket's relative radius
     stride: int  # the steps from one bracket to the next
-    pace: float = SLOWEST_PACE  # the most of the gap that a step may leave
+    pace: float  # the most of the gap that a step may leave
 
 
 #: Subtraction leaves a floor of rounding noise, so this bracket aims less high than the other.
-_USUAL = _Effort(target=5e-11, stride=1)
-#: In a graph of so many arcs each step counts, and finding a bracket costs as much as a step. This
-#: target is below the rounding of an ARPA file's own numbers.
-_MANY_ARCS, _THRIFTY = 1_000_000, _Effort(target=2e-8, stride=4)
+_TARGET = 5e-11
+#: In a graph of so many arcs, a bracket is worth finding only after every few steps.
+_MANY_ARCS, _STRIDE = 1_000_000, 4
+#: There a thrifty solve stops at this, which is below the rounding of an ARPA file's own numbers.
+_THRIFTY_TARGET = 2e-8
 #: Within this factor of the target, every step has a bracket.
 _NEAR = 3
 #: At this pace a bracket takes about 12,000 steps. A word that repeats itself 99 times in 100
@@ -72,7 +73,6 @@ _STEPS_BETWEEN_CHECKS = 8
 _PLAIN_RUN = 8
 #: The columns of a step.
 _U, _Z = range(2)
-
 
 #: A bound on the error of each local term.
 Slack = Floats | Singles
@@ -97,16 +97,25 @@ class Totals(NamedTuple):
 
 
 def totals(
-    graph: BackoffGraph, local: Floats, slack: Slack, patient: bool, workers: Workers = None
+    graph: BackoffGraph,
+    local: Floats,
+    slack: Slack,
+    *,
+    patient: bool,
+    thrifty: bool = False,
+    workers: Workers = None,
 ) -> Totals:
     """The totals of `local` ≥ 0, each of which is within `slack` of its true value.
 
     The errors are infinite where nothing can be guaranteed. Be `patient` if there is no cheap way
-    round a bracket that closes slowly.
+    round a bracket that closes slowly, and `thrifty` if no further work rests on the totals.
     """
-    effort = _THRIFTY if graph.first[-1] >= _MANY_ARCS else _USUAL
-    if patient:
-        effort = effort._replace(pace=_PATIENT_PACE)
+    is_large = graph.first[-1] >= _MANY_ARCS
+    effort = _Effort(
+        target=_THRIFTY_TARGET if is_large and thrifty else _TARGET,
+        stride=_STRIDE if is_large else 1,
+        pace=_PATIENT_PACE if patient else SLOWEST_PACE,
+    )
     waves = Waves(graph.first, graph.back, workers)
     bracket = _Bracket(graph, waves, local, effort)
     del local  # which frees it, if the caller has kept no copy

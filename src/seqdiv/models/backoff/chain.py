@@ -108,7 +108,9 @@ class Chain:
         return Listed(machine, states, backoff.reading + _LISTING_ROUNDING)
 
     def totals(self, local: Floats, slack: Slack) -> Totals:
-        return backoff_solver.totals(self.graph, local, slack, not self.is_cheap, self.workers)
+        return backoff_solver.totals(
+            self.graph, local, slack, patient=not self.is_cheap, workers=self.workers
+        )
 
     def visits(self, steps: Bounded) -> Floats | None:
         """The expected visits to each state, or None unless they add up to the known `steps`."""

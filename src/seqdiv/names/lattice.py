@@ -136,7 +136,8 @@ def _room(sources: Strings, targets: Strings, left: Ints, right: Ints) -> Floats
     rows, columns = (
         s.first[at + 1] - s.first[at] + 1 for s, at in ((sources, left), (targets, right))
     )
-    _check_cells(cells := int((rows * columns).max(initial=1)))
+    cells = int((rows * columns).max(initial=1))
+    _check_cells(cells)
     return np.empty((cells, 3))
 
 

@@ -61,7 +61,8 @@ def read(names: Iterable[str], against: Sequence[str] = ()) -> tuple[Names, list
     typed, renamed = list(ids), array("i")
     ids.clear()
     while typed:  # in batches, so that both forms of a million tokens are never held at once
-        batch, typed[:_BATCH] = tokens.normal_tokens(typed[:_BATCH]), []
+        batch = tokens.normal_tokens(typed[:_BATCH])
+        del typed[:_BATCH]
         renamed.extend([ids.setdefault(text, len(ids)) for text in batch])
     arrays = Names(
         readings=offsets(np.bincount(owner)),

@@ -62,7 +62,8 @@ def signs_of(
     signs = Signs(np.zeros(len(misfit)), np.zeros(len(misfit), bool))
     is_near = is_alike & (links.odds > 0) & (misfit > _FITTING)
     near = np.flatnonzero(is_near & (links.rows * links.columns == 1))
-    if len(near := near[_may_have_endings(comparison, picked(links, near), readings)]):
+    near = near[_may_have_endings(comparison, picked(links, near), readings)]
+    if len(near):
         of_stems = _misfits_of_stems(comparison, picked(links, near), readings)
         alike, unlike = of_stems[:, 0], of_stems[:, 1:].min(axis=1)
         has_ending = (unlike <= _FITTING) & (alike > _FITTING)

@@ -114,7 +114,8 @@ def _score_chunk(shared: tuple[PairHMM, lattice.Weights, bool], chunk: Pairs) ->
         whole = (
             ["".join(t for t in name.split() if t != "_") for name in names] if aligned else names
         )
-        sides.append(codes := alphabet.encode(list(map(normal, whole))))
+        codes = alphabet.encode(list(map(normal, whole)))
+        sides.append(codes)
         counts = np.bincount(row_of(codes.first)[codes.events == UNSEEN], minlength=len(names))
         extra, unseen = extra + counts * alphabet.unseen_cost, unseen + counts
     log_probs = np.array(

@@ -115,7 +115,8 @@ def _rough_model(material: Material, iterations: int, workers: Workers) -> PairH
 def _encoded(tokens: TokenPairs, noisy: bool) -> tuple[Sample, tuple[Alphabet, Alphabet]]:
     sources, targets = (list(side) for side in zip(*tokens, strict=True))
     source, target = Alphabet.of(sources), Alphabet.of(targets)
-    check_edits(shape := (source.size, target.size))
+    shape = source.size, target.size
+    check_edits(shape)
     sample = Sample(source.encode(sources), target.encode(targets), shape)
     return _against_unrelated(sample, False) if noisy else sample, (source, target)
 

@@ -34,7 +34,8 @@ def stretch_of(readers: Sequence[Reader], lines: Ints, strings: Strings) -> Stre
     for part in _long_ones_apart(strings, width):
         of_p, *of_qs = (reader.predictions(part, size, piece) for reader in readers)
         for log_p in of_p:
-            rows = slice(done, done := done + len(log_p))
+            rows = slice(done, done + len(log_p))
+            done = rows.stop
             for whole, of_q in zip(found, of_qs, strict=True):
                 whole.put(rows, _divergences(log_p, next(of_q), taken[rows]))
     is_kept = ~np.isnan(found[0].kl)

@@ -62,7 +62,8 @@ def hmm(
             raise SeqdivError(f"no state emits {excerpt(str(stop))}; give another stop, or none")
     sizes = f"{counted(len(states), 'state')}, {labels.listed(names, 'symbol')}"
     tables = moves, np.column_stack([stops, emits]), first
-    model = built_hmm(*tables, names, states, normalize, log := Log())
+    log = Log()
+    model = built_hmm(*tables, names, states, normalize, log)
     for repair in log.repairs:
         warn(repair)
     return replace(model, read_as=f"HMM, {sizes}, {beginning}")

@@ -44,7 +44,8 @@ def is_lr1(rules: Rules) -> bool:
         work += effort
         if work > _BUDGET or any(item < 0 and reduced >> ~item & 1 for item in moves):
             return False
-        states += (new := set(map(frozenset, moves.values())) - seen)
+        new = set(map(frozenset, moves.values())) - seen
+        states += new
         seen |= new
     return True
 
@@ -93,7 +94,8 @@ def _places(rules: Rules) -> _Places:
         return found[::-1]
 
     before = None
-    while before != (before := (firsts.copy(), is_nullable.copy())):
+    while before != (firsts, is_nullable):
+        before = firsts.copy(), is_nullable.copy()
         for left, right in reversed(listed):
             first, may_be_empty = tails(right)[0]
             firsts[left] |= first

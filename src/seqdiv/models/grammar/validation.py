@@ -124,7 +124,8 @@ def _may_not_end(rules: Rules) -> bool:
     ends = np.zeros(rules.variables, bool)
     while True:
         waiting = rules.per_rule(~np.append(ends, True)[rules.items.clip(-1)])
-        if ends[found := rules.left[waiting == 0]].all():
+        found = rules.left[waiting == 0]
+        if ends[found].all():
             break
         ends[found] = True
     try:

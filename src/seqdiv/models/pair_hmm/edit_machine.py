@@ -63,9 +63,8 @@ class EditMachines:
     def state_name(self, state: int) -> str:
         if state < 3:
             return "MXY"[state]
-        return (
-            f"after {self.symbols[edit - 1]}" if (edit := self.contexts[state - 3]) else "(start)"
-        )
+        edit = self.contexts[state - 3]
+        return f"after {self.symbols[edit - 1]}" if edit else "(start)"
 
     def per_edit(self, source: Floats, target: Floats) -> Floats:
         """Each edit's sum of a value for its source code and one for its target code."""
@@ -87,7 +86,8 @@ class EditMachines:
 def edit_machines(models: Sequence[Transducer]) -> EditMachines:
     source = Alphabet.of([model.source.characters for model in models])
     target = Alphabet.of([model.target.characters for model in models])
-    check_edits(shape := (source.size, target.size))
+    shape = source.size, target.size
+    check_edits(shape)
     states, size = states_of(shape), source.size * target.size
     widened = [_widened(model, source, target) for model in models]
     keys = np.unique(np.concatenate([model.bigrams.keys for model in widened]))
@@ -117,9 +117,11 @@ def _widened(model: Transducer, source: Alphabet, target: Alphabet) -> EditModel
     """The same distribution, with the added characters taken out of the unseen class."""
     codes, shares, places = [], [], []
     for own, wide in (model.source, source), (model.target, target):
-        codes.append(code := np.append([GAP, UNSEEN], own.encode([wide.characters]).events))
-        shares.append(share := np.where(code == UNSEEN, 1 / (UNICODE - len(own.characters)), 1.0))
+        code = np.append([GAP, UNSEEN], own.encode([wide.characters]).events)
+        share = np.where(code == UNSEEN, 1 / (UNICODE - len(own.characters)), 1.0)
         share[UNSEEN] *= UNICODE - len(wide.characters)
+        codes.append(code)
+        shares.append(share)
         places.append(np.append([GAP, UNSEEN], wide.encode([own.characters]).events))
     edits = model.edits
     moved = (places[0][:, None] * target.size + places[1]).ravel()

@@ -39,6 +39,9 @@ from seqdiv.runtime.arrays import Floats, Ints
 
 #: About the edits in a name.
 _TYPICAL_EDITS = 10
+#: A valid model has no smaller probability, and each context leaves more than so much.
+_LEAST_PROBABILITY, _LEAST_LEFT = 1e-30, 1e-12
+_SUM_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -211,10 +214,10 @@ def _require(holds: object, cause: str) -> None:
 
 
 def _check_sums(probs: Floats, group: Ints) -> None:
-    _require(((probs >= 1e-30) & (probs <= 1)).all(), "a probability is not between 1e-30 and 1")
-    _require(
-        (abs(np.bincount(group, probs) - 1) < 1e-9).all(), "some probabilities do not sum to 1"
-    )
+    in_range = (probs >= _LEAST_PROBABILITY) & (probs <= 1)
+    _require(in_range.all(), f"a probability is not between {_LEAST_PROBABILITY} and 1")
+    sums = np.bincount(group, probs)
+    _require((abs(sums - 1) < _SUM_TOLERANCE).all(), "some probabilities do not sum to 1")
 
 
 def _check_keys(bigrams: Bigrams, bound: int) -> None:
@@ -228,6 +231,6 @@ def _check_keys(bigrams: Bigrams, bound: int) -> None:
 def _check_bigrams(bigrams: Bigrams, n: int) -> None:
     _check_keys(bigrams, n * n)
     _require(
-        (bigrams.extra > 0).all() and (bigrams.left(n) > 1e-12).all(),
+        (bigrams.extra > 0).all() and (bigrams.left(n) > _LEAST_LEFT).all(),
         "a context sums to more than 1",
     )

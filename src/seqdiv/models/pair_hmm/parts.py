@@ -21,6 +21,7 @@ GAP, UNSEEN = 0, 1
 #: The mass kept for unseen characters is spread over all of Unicode.
 UNICODE = 0x110000 - 0x800
 UNKNOWN = "\ufffd"
+#: A character that is rarer than this in the background is strange.
 _RARE = 1e-4
 NORMALIZATION = "NFKD, upper, casefold, NFKD"
 

@@ -167,7 +167,8 @@ def sizes(
     if question.precision is not None:
         most = question.samples or max(int(limits.SAMPLED_SYMBOLS / steps), FEWEST)
     while True:
-        yield (count := min(count, most))
+        count = min(count, most)
+        yield count
         (value, error), goal = so_far(), question.precision or GOAL
         if error <= goal * abs(value) or any(s.tallies[-1].escape is not None for s in samples):
             return

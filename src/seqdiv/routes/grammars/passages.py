@@ -115,7 +115,8 @@ class Passages:
         with progress.task("Solving") as advance:
             for _ in range(_MOST_STEPS):
                 image = self._stochastic(self.image(z))
-                size = float(np.abs(residual := image - z).sum(axis=2).max())
+                residual = image - z
+                size = float(np.abs(residual).sum(axis=2).max())
                 if size <= _SETTLED and size >= _FAST * last:
                     return z, residual
                 if size > _FAST * last:

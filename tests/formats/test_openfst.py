@@ -268,3 +268,18 @@ def test_the_shape_of_a_back_off_model_alone_is_warned_about(load):
 def test_an_interpolated_model_is_an_ordinary_fst(load):
     model = load(f"0 1 a {HALF}\n0 1 <eps> {HALF}\n1 1 a {HALF}\n1 {HALF}\n")
     assert model.probability("a") == pytest.approx(3 / 8)
+
+
+@pytest.mark.parametrize("name", ["m.att", "m.fst.txt"])
+@pytest.mark.parametrize("top", ["# digits", "source\ttarget\tlabel"])
+def test_arcs_below_a_comment_or_headings_are_no_table(write, name, top):
+    with pytest.raises(SeqdivError, match=r"line 1: .* is neither an arc nor a final state"):
+        seqdiv.load(write(name, f"{top}\n0\t1\t1\n1\t2\t2\n2\n"))
+
+
+def test_the_first_label_may_hold_a_no_break_space(load):
+    assert load("0\t1\ta\u00a0b\t0\n1\n").probability(["a\u00a0b"]) == 1
+
+
+def test_a_table_without_arcs_is_one_whatever_its_name(load):
+    assert load("a,b\n0.25,0.75\n").probability("a") == 0.25

@@ -22,10 +22,19 @@ from seqdiv.models.machine import STOP, arcs_of
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.solver import EXIT
 
+_ARC = re.compile(r"^[ \t]*[0-9]+[ \t]+[0-9]+[ \t]+[^ \t\n]", re.MULTILINE)
+
 
 def matches(source: Source) -> bool:
+    """By its first line, or by its name and any arc. Arcs below a comment pass for a table."""
+    if is_named(source) and _ARC.search(source.head):
+        return True
     arc_or_final = r"\s*\d+([ \t]+\d+([ \t]+\S+){1,3}|[ \t]+[-+.\w]+)?[ \t]*\n"
     return source.suffix not in (".csv", ".tsv") and bool(re.match(arc_or_final, source.head))
+
+
+def is_named(source: Source) -> bool:
+    return not {".att", ".fst"}.isdisjoint(Path(source.name.lower()).suffixes)
 
 
 def read(source: Source, options: Options) -> Draft:

@@ -161,7 +161,7 @@ def read_model(path: PathLike, format: str | None, encoding: str, options: Optio
         if selection is not None and module is not table:
             raise SeqdivError(f"only a table has parts to pick; leave out :{selection}")
         options = replace(options, selection=selection, kind=_table_kind(format))
-        is_guessed = module is openfst and format is None and not _is_named_as_fst(source)
+        is_guessed = module is openfst and format is None and not openfst.is_named(source)
         if is_guessed and table.is_block_of_counts(source):
             model, repairs = _read_as_arcs(source, options, name)
         else:
@@ -326,13 +326,9 @@ def _module(source: Source, format: str | None, normalize: bool) -> ModuleType:
         if format or table.is_plain(source):
             return table
         raise
-    if module is openfst and not _is_named_as_fst(source):
+    if module is openfst and not openfst.is_named(source):
         return table if format or table.is_no_automaton(source, normalize) else openfst
     return module
-
-
-def _is_named_as_fst(source: Source) -> bool:
-    return not {".att", ".fst"}.isdisjoint(Path(source.name.lower()).suffixes)
 
 
 def _named(name: str) -> Format:

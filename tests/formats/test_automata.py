@@ -156,6 +156,13 @@ def test_text_above_json_is_named(write, name, format, top):
         seqdiv.load(write(name, f"\n{top}\n{AUTOMATA[format]}\n```\n"))
 
 
+def test_json_within_another_format_is_no_model(write):
+    table = seqdiv.load(write("m.txt", 'event\tp\n{"a": 1}\t0.25\n{"b": 2}\t0.75\n'))
+    assert table.probability(['{"a": 1}']) == 0.25
+    arpa = "\\data\\\nngram 1=2\n\\1-grams:\n-99\t<s>\n0\t</s>\n\\end\\\n"
+    assert seqdiv.load(write("model", f'settings:\n{{"order": 1}}\n{arpa}')).order == 1
+
+
 def test_a_misspelt_format_needs_no_upgrade(write):
     with pytest.raises(SeqdivError, match=r"\"format\" is 'seqdvi', .*; correct it"):
         seqdiv.load(write("m.json", AUTOMATA["json"].replace("seqdiv", "seqdvi")))

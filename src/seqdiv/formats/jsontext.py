@@ -23,8 +23,13 @@ _PREFACE = re.compile(r'(?:\s*+[^\s{\[][^\n]*+\n){1,20}?(?=[\s\[]*+\{\s*+"[^"\n]
 
 
 def starts(head: str) -> bool:
-    """Whether the text starts as a model in JSON does, or would but for a preface."""
-    return bool(_OPENING.match(head) or _PREFACE.match(head))
+    """Whether the text starts as a model in JSON does."""
+    return bool(_OPENING.match(head))
+
+
+def has_preface(head: str) -> bool:
+    """Whether an object stands below other text. It may also be a cell of a table."""
+    return bool(_PREFACE.match(head))
 
 
 def has_key(head: str, *keys: str) -> bool:

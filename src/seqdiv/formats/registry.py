@@ -342,8 +342,9 @@ def _sniffed(source: Source) -> ModuleType:
     if source.is_workbook or not source.head.strip() or source.suffix in (".csv", ".tsv"):
         return table
     is_json = jsontext.starts(source.head)
+    may_be_json = is_json or jsontext.has_preface(source.head)
     for row in FORMATS.values():
-        if is_json == row.is_json and row.module.matches(source):
+        if (may_be_json if row.is_json else not is_json) and row.module.matches(source):
             return row.module
     for row in FORMATS.values():
         if source.suffix in row.suffixes and source.suffix != ".txt":

@@ -134,6 +134,7 @@ def test_version_1_of_our_format_opens():
         ('{"format": "seqdiv", "version": 99, "kind": "automaton"}', "upgrade seqdiv"),
         ('{"format": "seqdiv", "version": 1, "kind": "automata"}', "one of automaton, hmm"),
         ("0 1 a b 0.5\n1", "line 1: this arc's two labels differ"),
+        ("0 1 a 0,69\n1", "line 1: '0,69' is not a usable weight"),
         ("0 1 a nan\n1", "'nan' is not a usable weight"),
         (AUTOMATA["aalpy"].replace("0.25]", '"in:0.25"]'), "MDP"),
         ("digraph { a -> b }", "the edge from 'a' to 'b' has no label"),

@@ -23,6 +23,7 @@ _LARGEST_COST = 1e9
 
 _STATE = r"[0-9]{1,19}+"
 _WEIGHT = re.compile(r"[-+]?(?:[.\d][-+.\de]*|inf|infinity|nan)", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
 _ID = re.compile(r"0|[1-9][0-9]*")
 _FIELD = re.compile(r"[^ \t]+")
 _NEXT = r"[ \t]++[^ \t\n]++"
@@ -114,7 +115,8 @@ def _label_columns(text: str, skipped: Container[int], warnings: list[str]) -> i
             words, first = fields.words(), fields.first[fields.width == 4]
             yield from zip(words[first + 2], words[first + 3], strict=True)
 
-    if not _WEIGHT.fullmatch(next(pairs())[1]) or all(third == last for third, last in pairs()):
+    fourth = _DECIMAL_COMMA.sub(".", next(pairs())[1])  # so that the error names the weight
+    if not _WEIGHT.fullmatch(fourth) or all(third == last for third, last in pairs()):
         return 2
     are_ids = all(_ID.fullmatch(third) and _ID.fullmatch(last) for third, last in pairs())
     if are_ids and any(last != "0" for _, last in pairs()):

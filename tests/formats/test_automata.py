@@ -138,6 +138,7 @@ def test_version_1_of_our_format_opens():
         ("0 1 a nan\n1", "'nan' is not a usable weight"),
         (AUTOMATA["aalpy"].replace("0.25]", '"in:0.25"]'), "MDP"),
         ("digraph { a -> b }", "the edge from 'a' to 'b' has no label"),
+        ("digraph { a -> b [label=half] }", "from 'a' to 'b', 'half' is not a probability"),
         (AUTOMATA["aalpy"][:-30], "not whole DOT"),
     ],
 )

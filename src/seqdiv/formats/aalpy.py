@@ -36,13 +36,8 @@ def read(source: Source, options: Options) -> Draft:
             raise SeqdivError(
                 f"the edge label {excerpt(label)} has an input, as in an MDP; {_ONLY_CHAINS}"
             )
-        elif not label.strip():
-            raise SeqdivError(
-                f"the edge from {excerpt(state)} to {excerpt(target)} has no label; "
-                "give it its probability as one"
-            )
         else:
-            arcs.append((state, target, probability(label)))
+            arcs.append((state, target, _probability(state, target, label)))
     if not starts:
         raise SeqdivError(f"no edge from {_START} marks the start; {_ONLY_CHAINS}")
     start, *others = starts
@@ -53,6 +48,16 @@ def read(source: Source, options: Options) -> Draft:
             f"the start {excerpt(start)} has neither a label nor arcs; correct the edge to it"
         )
     return _draft(start, labels, arcs)
+
+
+def _probability(state: str, target: str, label: str) -> float:
+    try:
+        return probability(label)
+    except SeqdivError as error:
+        edge = f"the edge from {excerpt(state)} to {excerpt(target)}"
+        if not label.strip():
+            raise SeqdivError(f"{edge} has no label; give it its probability as one") from None
+        raise SeqdivError(f"on {edge}, {error.cause}") from None
 
 
 def from_object(chain: Any) -> Draft:

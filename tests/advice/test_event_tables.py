@@ -1,5 +1,6 @@
 """An event log in a spreadsheet is named for what it is, and the remedies are followed."""
 
+import pandas as pd
 import pytest
 
 import seqdiv
@@ -28,6 +29,12 @@ def text_of(headings=HEADINGS[0], time=TIMES[0], prefix=""):
 def test_it_is_no_model(write, headings, time, prefix):
     with pytest.raises(SeqdivError, match=r"an event log.*; count how often"):
         seqdiv.load(write("log.csv", text_of(headings, time, prefix)))
+
+
+@pytest.mark.parametrize("time", TIMES)
+def test_nor_is_its_data_frame(write, time):
+    with pytest.raises(SeqdivError, match=r"an event log.*; count how often"):
+        seqdiv.as_model(pd.read_csv(write("log.csv", text_of(time=time))))
 
 
 def test_its_counts_are_a_model(write, tmp_path):

@@ -14,7 +14,7 @@ from seqdiv.errors import SeqdivError
 from seqdiv.formats.table.choice import chosen
 from seqdiv.formats.table.framing import Frame, framed
 from seqdiv.io.cells import SAMPLED_ROWS
-from seqdiv.io.events import EVENT_TABLE, heads_events
+from seqdiv.io.events import NO_MODEL, heads_events
 from seqdiv.io.numbers import is_number
 from seqdiv.io.sheet import read_sheet, separator_of
 from seqdiv.io.source import Options, Source, numbered
@@ -91,10 +91,7 @@ def read(source: Source, options: Options) -> Draft:
     except SeqdivError as error:
         if not (sheet.rows and heads_events(sheet.rows[0])):
             raise
-        raise SeqdivError(
-            f"this looks like {EVENT_TABLE}; count how often each activity follows each other "
-            "within a case, and give a table of from, to and count"
-        ) from error
+        raise SeqdivError(NO_MODEL) from error
 
 
 def read_frame(frame: Frame, options: Options) -> Draft:

@@ -8,6 +8,7 @@ from seqdiv.errors import SeqdivError
 from seqdiv.formats.table import read_frame
 from seqdiv.formats.table.cells import Cells, is_near
 from seqdiv.formats.table.framing import Frame
+from seqdiv.io.events import NO_MODEL, heads_events
 from seqdiv.io.sheet import Sheet
 from seqdiv.io.source import Options
 from seqdiv.models.automaton import labels
@@ -30,6 +31,8 @@ def from_pandas(value: Any) -> Automaton:
     try:
         draft = read_frame(_frame(value), Options())
     except SeqdivError as error:
+        if heads_events(list(map(str, value.columns))):
+            raise SeqdivError(NO_MODEL) from error
         raise type(error)(_for_a_frame(error.cause)) from None
     return built(replace(draft, lines={}, repairs=tuple(map(_for_a_frame, draft.repairs))))
 

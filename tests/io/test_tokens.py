@@ -50,3 +50,7 @@ def test_the_lexicon_agrees_with_a_dictionary():
     known = {word: i for i, word in enumerate(words[::2])}
     ids = Lexicon(list(known)).ids(Tokens.split("\t".join(words) + "\n"), np.arange(len(words)))
     assert ids.tolist() == [known.get(word, -1) for word in words]
+
+
+def test_a_no_break_space_does_not_split_words():
+    assert Tokens.split("10\u00a0km\u202f! on\n").text(0) == "10\u00a0km\u202f!"

@@ -34,7 +34,8 @@ def read(source: Source, options: Options) -> tuple[Automaton | Grammar, list[st
     text = source.text()
     with suppress(LimitError):  # too large an automaton may still do as a grammar
         if draft := plain_draft(text):
-            return built(draft, options.normalize, log=(log := Log())), log.repairs
+            log = Log()
+            return built(draft, options.normalize, log=log), log.repairs
     productions, start, log = parse(text)
     return model_of(productions, start, options.normalize, log), log.repairs
 

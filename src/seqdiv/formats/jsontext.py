@@ -34,7 +34,8 @@ def has_preface(head: str) -> bool:
 
 def has_key(head: str, *keys: str) -> bool:
     """Whether the text starts a JSON object that has one of these keys, at its top level."""
-    head = head[preface.end() :] if (preface := _PREFACE.match(head)) else head
+    if preface := _PREFACE.match(head):
+        head = head[preface.end() :]
     wanted = {f'"{key}"'.encode() for key in keys if f'"{key}"' in head}
     if not wanted or not head.lstrip().startswith("{"):
         return False

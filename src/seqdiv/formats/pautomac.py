@@ -41,7 +41,8 @@ def _sections(source: Source) -> dict[str, dict[tuple[str, ...], tuple[str, int]
     name, line = "", None
     for line, text in source.lines():
         if header := _HEADER.fullmatch(text):
-            sections.setdefault(name := header[1].upper(), {})
+            name = header[1].upper()
+            sections.setdefault(name, {})
             continue
         entry = _ENTRY.fullmatch(text)
         key = tuple(part.strip() for part in entry[1].split(",")) if entry else ()

@@ -183,7 +183,8 @@ def _read(
     """The model, and what to warn of."""
     model = module.read(source, options)
     if isinstance(model, Draft):
-        return built(model, options.normalize, name, log := Log()), log.repairs
+        log = Log()
+        return built(model, options.normalize, name, log), log.repairs
     model, repairs = model if isinstance(model, tuple) else (model, model.notes)
     return replace(model, name=name), repairs
 

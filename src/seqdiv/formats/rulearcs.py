@@ -93,7 +93,8 @@ def _rules(text: str) -> tuple[_Rules, list[str], list[str]]:
 
 def _parts(text: str, variables: Numbering, quoted: Numbering) -> Iterator[_Rules]:
     for line, block in blocks_of(text):
-        start = skipped.end() if (skipped := _BREAKS.match(block)) else 0
+        skipped = _BREAKS.match(block)
+        start = skipped.end() if skipped else 0
         # Unlike `findall`, this makes no tuple for each rule, which would keep the collector busy.
         pieces, step = _RULE.split(block[start:]), 1 + _RULE.groups
         left, terminal, right, prob, breaks = (pieces[group::step] for group in range(1, step))

@@ -73,7 +73,8 @@ class Source:
         """The first lines, enough to tell a format by. It is blank only if the file is."""
         text = ""
         for block in self._blocks:
-            self._check_size(len(text := text + block.text))
+            text += block.text
+            self._check_size(len(text))
             if len(text) >= _BLOCK_BYTES // 4 and not block.text.isspace():
                 break
         return text
@@ -89,7 +90,8 @@ class Source:
     def text(self) -> str:
         parts, size = [], 0
         for block in self.blocks():
-            self._check_size(size := size + len(block.text))
+            size += len(block.text)
+            self._check_size(size)
             parts.append(block.text)
         return "".join(parts)
 
@@ -104,7 +106,8 @@ class Source:
     def content(self) -> bytes:
         parts, size = [], 0
         for part in self.parts():
-            self._check_size(size := size + len(part))
+            size += len(part)
+            self._check_size(size)
             parts.append(part)
         return b"".join(parts)
 

@@ -107,7 +107,8 @@ class Parser:
         elif " " not in self.words and "\t" not in self.words and (" " in text or "\t" in text):
             text = "\n".join(line.strip(" \t") for line in text.split("\n"))
         codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
-        ends = np.flatnonzero(is_end := codes == ord("\n"))
+        is_end = codes == ord("\n")
+        ends = np.flatnonzero(is_end)
         first = np.append(0, ends - np.arange(len(ends)))
         strings = Strings(first, self._by_code.take(codes[~is_end], mode="clip"))
         return self._with_tags(text, strings, ends) if self._tags else strings

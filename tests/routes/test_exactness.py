@@ -129,6 +129,22 @@ def test_a_missing_mass_that_takes_very_long_to_gather():
     assert (result.missing_mass, result.witness) == (pytest.approx(0.5, rel=1e-12), ("b",))
 
 
+@pytest.mark.parametrize("as_if_large", [False, True])
+@pytest.mark.parametrize(("barred", "left"), [(-32, -46), (-40, -70), (-60, -72)])
+def test_a_tiny_missing_mass_that_is_left_by_a_subtraction(
+    write, monkeypatch, barred, left, as_if_large
+):
+    """Q lacks x and y. Every context of P bars x, so the mass is that of y against the stop."""
+    if as_if_large:
+        monkeypatch.setattr(chain, "CHEAP_ARCS", 0)
+    q = {("<s>",): (-99.0, 0.0), ("</s>",): (-1.0, 0.0), ("a",): (-1.0, 0.0)}
+    p = q | {("x",): (barred, 0.0), ("y",): (left, 0.0)}
+    p |= {("<s>", "x"): (-99.0, 0.0), ("a", "x"): (-99.0, 0.0)}
+    result = seqdiv.kl(write("p.arpa", arpa_text(p)), write("q.arpa", arpa_text(q)))
+    assert abs(result.missing_mass - 10.0 ** (left + 1)) <= result.missing_mass_error
+    assert result.missing_mass_error < (1e-36 if as_if_large else 1e-9 * result.missing_mass)
+
+
 def test_a_model_too_large_to_list_is_refused(monkeypatch, write):
     model = {("<s>",): (-99.0, 0.0), ("</s>",): (-9.0, 0.0), ("a",): (0.0, 0.0)}
     path = write("m.arpa", arpa_text(model | {("<s>", "a"): (0.0, 0.0)}))

@@ -36,6 +36,8 @@ from seqdiv.solver.graph import ahead
 from seqdiv.solver.waves import Span, Waves
 
 _CROSS_ENTROPY, _KL, _MISSING = range(3)
+#: Slack is kept in single precision, where that of a tiny missing mass would underflow to 0.
+_LEAST_SLACK = float(np.finfo(np.float32).tiny)
 
 
 class _Rests(NamedTuple):
@@ -86,7 +88,7 @@ def _local(shared: tuple[Machine, Machine, Ints, Singles, int, _Terms], span: Sp
             local[s] = max(local[s] + inherited, 0.0)
             slack[s] = a * slack[b] + rounding[b] * factors
         delta = np.float64(rounding[s])
-        slack[s] += delta * _sensitivity(mode, local[s], delta)
+        slack[s] += delta * _sensitivity(mode, local[s], delta) + _LEAST_SLACK
 
 
 @inlined

@@ -82,7 +82,7 @@ class BackoffGraph(NamedTuple):
     first: Ints
     target: Ints  # padded by LOOKAHEAD; a missing arc is an exit
     weight: Floats
-    back: Ints  # less than the node itself wherever alpha is not 0
+    back: Ints  # less than the node itself, even where alpha is 0, as `Waves` needs
     alpha: Floats
     live: Bools  # the nodes that the start reaches; only those are targets
     start: int

@@ -32,9 +32,9 @@ def stage_shares(paths):
     start_up = process(*SEQDIV, "kl", _EXAMPLES / "full.arpa", _EXAMPLES / "pruned.arpa")
     seconds = Counter({"start-up": start_up.seconds})
 
-    def timing(stage, function, *arguments):
+    def timing(stage, function, *arguments, **keywords):
         started = time.perf_counter()
-        result = function(*arguments)
+        result = function(*arguments, **keywords)
         seconds[stage] += time.perf_counter() - started
         return result
 

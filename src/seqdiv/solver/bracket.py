@@ -171,6 +171,9 @@ def _seed(block: Block, scale: Floats, roundings: Floats, cell: Floats) -> float
     for s in range(len(scale)):
         total, u, w, behind = block.leave[s], cell[s, _U], cell[s, _W], 0.0
         for a in range(block.first[s], block.first[s + 1]):
+            soon = block.target[a + LOOKAHEAD]
+            prefetch(cell, _COLUMNS * soon)
+            prefetch(roundings, soon)
             t, weight = block.target[a], block.weight[a]
             total += weight
             if t < s:

@@ -8,11 +8,13 @@ import numpy as np
 
 from seqdiv.runtime.arrays import Bools, Floats, Ints, frozen, offsets, row_of
 from seqdiv.runtime.jit import inlined, kernel, prefetch
+from seqdiv.runtime.parallel import together
 
 #: The target of an arc that leaves the graph.
 EXIT = -1
-#: How many arcs ahead a sweep prefetches. A block's targets are padded by this many.
-LOOKAHEAD = 32
+#: How many arcs ahead a sweep prefetches, which must take longer than a load from main memory.
+#: A block's targets are padded by this many.
+LOOKAHEAD = 128
 #: Repeated steps drop a value below this, far above the subnormal numbers that its products might
 #: be. Arithmetic on those is a hundred times slower.
 NEGLIGIBLE = 1e-290
@@ -106,7 +108,11 @@ class Graph:
         """
         beyond, before = np.zeros((2, self.size), bool)
         beyond[-1] = before[-1] = True
-        if not (_spread_forward(self.arcs, beyond) and _spread_backward(self.arcs, before)):
+        are_complete = together(
+            lambda: _spread_forward(self.arcs, beyond, np.zeros(self.size, bool)),
+            lambda: _spread_backward(self.arcs, before),
+        )
+        if not all(are_complete):
             return 0
         sinks = np.flatnonzero(beyond & ~before).astype(np.int32)
         found = _tarjan(self.arcs, sinks, 0, label, work)
@@ -169,12 +175,13 @@ def _breadth_first(
 
 
 @kernel
-def _spread_forward(arcs: Arcs, reached: Bools) -> bool:
+def _spread_forward(arcs: Arcs, reached: Bools, followed: Bools) -> bool:
     """Mark all that the marked nodes reach, and tell whether the passes were enough."""
     for _ in range(_MOST_PASSES):
         news = 0
         for node in range(len(reached)):
-            if reached[node]:
+            if reached[node] and not followed[node]:
+                followed[node] = True
                 for a in range(arcs.first[node], arcs.first[node + 1]):
                     if arcs.target[a] != EXIT:
                         news += not reached[arcs.target[a]]

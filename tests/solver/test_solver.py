@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 from seqdiv import ConvergenceError, solver
-from seqdiv.solver import EXIT, backward, bracket, sparse
+from seqdiv.solver import EXIT, backward, bracket, schedule, sparse
 from seqdiv.solver import graph as graphs
 from tests.oracles.hard_cases import CASES, clusters, graph_of
 
@@ -54,7 +54,7 @@ def test_rates_and_long_run_shares(size):
 def test_sparse_elimination_agrees_with_the_bracket(stop):
     graph, local = random_graph(3, 700, stop)
     nodes, start = graph.components.members(0), np.eye(700)[0]
-    factors = sparse.eliminate(graph.block(0))
+    factors = sparse.eliminate(schedule.plain_block(graph, 0))
     assert 0 < len(factors.core) < 700
     found = factors.visits(start[nodes]) if stop else factors.stationary()
     assert found == pytest.approx(solver.visits(graph, start)[nodes], rel=1e-9)

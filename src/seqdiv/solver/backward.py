@@ -16,7 +16,8 @@ from seqdiv.errors import ConvergenceError
 from seqdiv.runtime.arrays import EPS, Floats, Ints
 from seqdiv.solver import dense, sparse
 from seqdiv.solver.bracket import ACCEPTABLE, Bracket, narrow
-from seqdiv.solver.graph import Block, Graph
+from seqdiv.solver.graph import Graph
+from seqdiv.solver.schedule import Block, block_to_sweep, plain_block
 
 #: The last resort may follow this many arcs in all.
 _LAST_RESORT_ARCS = 3_000_000_000
@@ -61,7 +62,7 @@ def _solve(graph: Graph, local: Floats, rate: bool) -> Solution:
         )
         if c == len(components.first) - 1:
             break
-        nodes, block = components.members(c), graph.block(c)
+        nodes, block = components.members(c), block_to_sweep(graph, c)
         closed = not block.leave.any()
         gains = local[nodes] if rate and closed else value[nodes]
         own_error = 0.0
@@ -81,7 +82,7 @@ def _solve_large(graph: Graph, c: int, block: Block, local: Floats) -> tuple[Flo
         gap, _ = narrow(bracket.sweep, target=bracket.target)
         if gap <= ACCEPTABLE:
             return bracket.solution()
-    if factors := factors_of(graph, c, block):
+    if factors := factors_of(graph, c):
         nodes = graph.components.members(c)
         arcs = int((graph.first[nodes + 1] - graph.first[nodes]).sum())
         error = dense.rounding(len(nodes), merged_arcs=arcs)  # at worst, all of them
@@ -99,10 +100,10 @@ def _solve_large(graph: Graph, c: int, block: Block, local: Floats) -> tuple[Flo
     )
 
 
-def factors_of(graph: Graph, c: int, block: Block) -> sparse.Factors | None:
+def factors_of(graph: Graph, c: int) -> sparse.Factors | None:
     """Component `c` eliminated, or None if it fills in too far. Either is kept in the graph."""
     if c not in graph.eliminated:
-        graph.eliminated[c] = sparse.eliminate(block)
+        graph.eliminated[c] = sparse.eliminate(plain_block(graph, c))
     return cast(sparse.Factors | None, graph.eliminated[c])
 
 

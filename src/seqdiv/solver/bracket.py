@@ -25,7 +25,8 @@ from seqdiv.runtime import progress
 from seqdiv.runtime.arrays import EPS, Floats, aligned_zeros
 from seqdiv.runtime.jit import kernel, prefetch
 from seqdiv.runtime.parallel import together
-from seqdiv.solver.graph import LOOKAHEAD, Block, flushed
+from seqdiv.solver.graph import LOOKAHEAD, flushed
+from seqdiv.solver.schedule import Block
 
 #: Sweeps end when the relative half-width of the bracket is below this.
 TARGET = 5e-12
@@ -95,7 +96,7 @@ class Bracket:
     """
 
     def __init__(self, block: Block, local: Floats) -> None:
-        self.closed = not block.leave.any()
+        self.closed, local = not block.leave.any(), local[block.member]
         self.block, self.is_large = block, block.first[-1] >= _MANY_ARCS
         self.gathered = 0.0  # at most the least x/z, which no sweep lowers
         self.low, self.high, self.gap, self.sweeps = 0.0, np.inf, np.inf, 0
@@ -135,10 +136,11 @@ class Bracket:
         return self.gap
 
     def values(self, ratio: float) -> Floats:
-        """The totals, or the rate, if all that is still to come has this ratio of u to w."""
+        """Each member's total, or the rate, if all that is to come has this ratio of u to w."""
         if self.closed:
-            return np.full(len(self.cell), ratio)
-        return self.x * self.local_unit + self.z * ratio
+            return np.full(len(self.block.row), ratio)
+        totals: Floats = self.x * self.local_unit + self.z * ratio
+        return totals[self.block.row]
 
     def solution(self) -> tuple[Floats, float]:
         """The middle of the bracket, and its relative error.

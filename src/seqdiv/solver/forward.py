@@ -8,12 +8,13 @@ has no bracket of its own, so each component is checked against the backward sol
 import numpy as np
 
 from seqdiv.errors import ConvergenceError
-from seqdiv.runtime.arrays import Floats, row_of
+from seqdiv.runtime.arrays import Floats, row_of, sum_by
 from seqdiv.runtime.jit import kernel
 from seqdiv.solver import dense
 from seqdiv.solver.backward import factors_of, sweep_budget
 from seqdiv.solver.bracket import ACCEPTABLE, DAMPING, Bracket, narrow
-from seqdiv.solver.graph import EXIT, Block, Graph
+from seqdiv.solver.graph import EXIT, Graph
+from seqdiv.solver.schedule import Block, block_to_sweep
 
 #: Mass settles at the rate at which the bracket closed, but has no test of its own. So it is
 #: pushed this many times for each of the bracket's sweeps, and this many times more.
@@ -63,10 +64,10 @@ def closed_classes(graph: Graph) -> Floats:
 
 
 def _visits_large(graph: Graph, c: int, inflow: Floats) -> Floats:
-    block = graph.block(c)
+    block = block_to_sweep(graph, c)
     if c not in graph.eliminated and (found := _swept(block, inflow, None)) is not None:
         return found
-    if factors := factors_of(graph, c, block):
+    if factors := factors_of(graph, c):
         return factors.visits(inflow) if block.leave.any() else factors.stationary() * inflow.sum()
     if (found := _swept(block, inflow, sweep_budget(block))) is not None:
         return found
@@ -82,7 +83,8 @@ def _swept(block: Block, inflow: Floats, budget: int | None) -> Floats | None:
     gap, _ = narrow(bracket.sweep, budget)
     if gap > ACCEPTABLE:
         return None
-    flight, (settled, step) = inflow.copy(), np.zeros((2, len(inflow)))
+    flight, settled, step = np.zeros((3, len(block.member)))
+    flight[block.row] = inflow
     for _ in range(_PUSHES_PER_SWEEP * bracket.sweeps + _EXTRA_PUSHES):
         _push(block, bracket.scale, flight, step)
         settled += step
@@ -92,7 +94,7 @@ def _swept(block: Block, inflow: Floats, budget: int | None) -> Floats | None:
         # All that is in flight will leave, and visits in the pattern of `step` let out `leaving`.
         leaving = step @ block.leave
         found = settled + step * (flight.sum() / leaving if leaving > 0 else 0.0)
-    expected = inflow @ bracket.solution()[0]
+    found, expected = sum_by(block.member, found, len(inflow)), inflow @ bracket.solution()[0]
     return found if abs(found @ probe - expected) <= _AGREEMENT * expected else None
 
 

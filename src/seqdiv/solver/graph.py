@@ -42,15 +42,6 @@ class Components(NamedTuple):
         return self.nodes[self.first[component] : self.first[component + 1]]
 
 
-class Block(NamedTuple):
-    """One component alone, without self-loops. `leave` is each node's weight out of it."""
-
-    first: Ints
-    target: Ints
-    weight: Floats
-    leave: Floats
-
-
 class Paths(NamedTuple):
     """A breadth-first tree. Nodes that it does not reach have depth -1."""
 
@@ -119,14 +110,6 @@ class Graph:
         giant = beyond & before
         label[giant], work[0, giant] = found, self.size + 1
         return found + 1
-
-    def block(self, component: int) -> Block:
-        members = self.components.members(component)
-        most = (self.first[members + 1] - self.first[members]).sum()
-        first, leave = np.zeros(len(members) + 1, np.int64), np.zeros(len(members))
-        block = Block(first, np.zeros(most + LOOKAHEAD, np.uint32), np.empty(most), leave)
-        _extract(self.arcs, self.components, component, block)
-        return block
 
     def paths(self, starts: Ints) -> Paths:
         """Shortest paths from the nearest of the distinct nodes `starts`."""
@@ -256,19 +239,3 @@ def _group(label: Ints, first: Ints, fill: Ints, nodes: Ints, position: Ints) ->
         c = label[node]
         nodes[fill[c]], position[node] = node, fill[c] - first[c]
         fill[c] += 1
-
-
-@kernel
-def _extract(arcs: Arcs, components: Components, c: int, block: Block) -> None:
-    count = 0
-    for i in range(len(block.leave)):
-        node = components.nodes[components.first[c] + i]
-        for a in range(arcs.first[node], arcs.first[node + 1]):
-            target = arcs.target[a]
-            if target == EXIT or components.label[target] != c:
-                block.leave[i] += arcs.weight[a]
-            elif target != node:
-                block.target[count] = components.position[target]
-                block.weight[count] = arcs.weight[a]
-                count += 1
-        block.first[i + 1] = count

@@ -29,7 +29,7 @@ import numpy as np
 from seqdiv.runtime.arrays import Bools, Floats, Ints, offsets
 from seqdiv.runtime.jit import allocating_kernel, inlined, kernel
 from seqdiv.solver import dense
-from seqdiv.solver.graph import Block
+from seqdiv.solver.schedule import Block
 
 #: The largest core. Its matrix takes 288 MB.
 _DENSE_NODES = 6_000

@@ -1,0 +1,150 @@
+"""One large component as a block of rows, in the order in which a sweep takes them.
+
+A sweep carries a value along an arc at once only if the target's row comes earlier. So a node with
+a *likely* arc, one that takes most of what leaves it, is put after that arc's target.
+
+No order does so all the way round a cycle of likely arcs. If their shares have the product g, each
+sweep leaves g of what is on the cycle, and one such cycle sets the pace for the whole component. So
+it is unrolled: its nodes get r rows each, and a sweep that goes round r times leaves gʳ. The rows
+of one node have its arcs and its total, and their visits add up to its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.jit import inlined, kernel
+from seqdiv.solver.graph import EXIT, LOOKAHEAD, Arcs, Components, Graph
+
+#: A cycle is unrolled until a sweep leaves this share on it, but no more than so many times.
+_LEFT_ON_CYCLE, _MOST_ROUNDS = 0.3, 32
+#: Unrolling adds at most this share to the arcs of a component.
+_SPARE_ARCS = 1 / 8
+_NONE = -1
+
+
+class Block(NamedTuple):
+    """One component alone, without self-loops. `leave` is each row's weight out of it."""
+
+    first: Ints
+    target: Ints  # padded by LOOKAHEAD
+    weight: Floats
+    leave: Floats
+    member: Ints  # for each row, the position of its node in the component
+    row: Ints  # for each member, its last row
+
+
+def plain_block(graph: Graph, c: int) -> Block:
+    """Component `c` with one row for each member, in their order."""
+    members = graph.components.members(c)
+    each = np.arange(len(members), dtype=np.int32)
+    return _block(graph, c, each, each, _arcs_of(graph, members))
+
+
+def block_to_sweep(graph: Graph, c: int) -> Block:
+    """Component `c` in the order of its likely arcs, with their cycles unrolled."""
+    members = graph.components.members(c)
+    size, arcs = len(members), _arcs_of(graph, members)
+    spare = int(_SPARE_ARCS * arcs)
+    member, row = np.empty(size + spare, np.int32), np.full(size, _NONE, np.int32)
+    path, shares = np.empty(size, np.int32), np.empty(size)
+    rows = _schedule(graph.arcs, graph.components, c, spare, path, shares, member, row)
+    return _block(graph, c, member[:rows], row, arcs + spare)
+
+
+def _block(graph: Graph, c: int, member: Ints, row: Ints, most_arcs: int) -> Block:
+    first, leave = np.zeros(len(member) + 1, np.int64), np.zeros(len(member))
+    target, weight = np.zeros(most_arcs + LOOKAHEAD, np.uint32), np.empty(most_arcs)
+    block = Block(first, target, weight, leave, member, row)
+    _extract(graph.arcs, graph.components, c, block)
+    return block
+
+
+def _arcs_of(graph: Graph, nodes: Ints) -> int:
+    return int((graph.first[1:][nodes] - graph.first[nodes]).sum())
+
+
+@inlined
+def _likely(arcs: Arcs, components: Components, node: int) -> tuple[int, float]:
+    """The member to which a node's likely arc leads, if there is one, and that arc's share."""
+    total, most, target = 0.0, 0.0, EXIT
+    for a in range(arcs.first[node], arcs.first[node + 1]):
+        if arcs.target[a] != node:
+            total += arcs.weight[a]
+            if arcs.weight[a] > most:
+                most, target = arcs.weight[a], arcs.target[a]
+    if 2 * most <= total or target == EXIT or components.label[target] != components.label[node]:
+        return _NONE, 0.0
+    return components.position[target], most / total
+
+
+@inlined
+def _rounds(product: float) -> int:
+    """The least r for which productʳ is little enough."""
+    rounds = 1
+    while rounds < _MOST_ROUNDS and product**rounds > _LEFT_ON_CYCLE:
+        rounds += 1
+    return rounds
+
+
+@kernel
+def _schedule(
+    arcs: Arcs,
+    components: Components,
+    c: int,
+    spare: int,
+    path: Ints,
+    shares: Floats,
+    member: Ints,
+    row: Ints,
+) -> int:
+    """Follow likely arcs from each member, and give rows to that path from its end. Count them."""
+    nodes, rows = components.nodes[components.first[c] : components.first[c + 1]], 0
+    for start in range(len(nodes)):
+        at, length = start, 0
+        while at != _NONE and row[at] == _NONE:
+            row[at], path[length] = rows, at  # which marks it as on this path
+            at, shares[length] = _likely(arcs, components, nodes[at])
+            length += 1
+        if at != _NONE and row[at] == rows:  # the path ends in a cycle, from path[head] on
+            head = length - 1
+            while path[head] != at:
+                head -= 1
+            product, cycle_arcs = 1.0, 0
+            for k in range(head, length):
+                product *= shares[k]
+                cycle_arcs += arcs.first[nodes[path[k]] + 1] - arcs.first[nodes[path[k]]]
+            added = min(_rounds(product) - 1, spare // cycle_arcs)
+            spare -= added * cycle_arcs
+            for _ in range(added):
+                rows = _append(path[head:length], member, row, rows)
+        rows = _append(path[:length], member, row, rows)
+    return rows
+
+
+@inlined
+def _append(path: Ints, member: Ints, row: Ints, rows: int) -> int:
+    for k in range(len(path) - 1, -1, -1):
+        member[rows], row[path[k]] = path[k], rows
+        rows += 1
+    return rows
+
+
+@kernel
+def _extract(arcs: Arcs, components: Components, c: int, block: Block) -> None:
+    """An arc leads to the row just before, if that is its target's, and else to its last row."""
+    count = 0
+    for i in range(len(block.member)):
+        node = components.nodes[components.first[c] + block.member[i]]
+        before = block.member[i - 1] if i else _NONE
+        for a in range(arcs.first[node], arcs.first[node + 1]):
+            target = arcs.target[a]
+            if target == EXIT or components.label[target] != c:
+                block.leave[i] += arcs.weight[a]
+            elif target != node:
+                position = components.position[target]
+                block.target[count] = i - 1 if position == before else block.row[position]
+                block.weight[count] = arcs.weight[a]
+                count += 1
+        block.first[i + 1] = count

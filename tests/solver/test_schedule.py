@@ -1,0 +1,68 @@
+"""The order of a sweep, on graphs with tight cycles. The plain block, eliminated, is the truth."""
+
+import numpy as np
+import pytest
+
+from seqdiv import solver
+from seqdiv.solver import EXIT, forward, sparse
+from seqdiv.solver.bracket import ACCEPTABLE, Bracket, narrow
+from seqdiv.solver.schedule import block_to_sweep, plain_block
+from tests.oracles.hard_cases import graph_of
+
+SIZE = 300
+
+
+def with_cycles(seed, lengths, share, stop):
+    """A ring with random chords and self-loops, in which some cycles take `share` at each step."""
+    rng, nodes = np.random.default_rng(seed), np.arange(SIZE)
+    chords = rng.integers(SIZE, size=(3, SIZE))
+    targets = [chords[0], (nodes + 1) % SIZE, *chords[1:], nodes]
+    weights = rng.dirichlet(np.ones(len(targets)), SIZE).T
+    for cycle in np.split(rng.permutation(SIZE), np.cumsum(lengths))[:-1]:
+        targets[0][cycle] = np.roll(cycle, 1)
+        weights[:, cycle] *= 1 - share
+        weights[0, cycle] += share
+    weights = list(weights * (1 - stop))
+    if stop:
+        targets.append(np.full(SIZE, EXIT))
+        weights.append(np.full(SIZE, stop))
+    return graph_of(SIZE, [nodes] * len(targets), targets, weights), rng.random(SIZE)
+
+
+@pytest.mark.parametrize("stop", [0, 1e-12, 0.01])
+@pytest.mark.parametrize("share", [0.6, 0.97])
+@pytest.mark.parametrize("lengths", [[2], [2, 3, 5], [2] * 40, [SIZE]], ids=len)
+def test_unrolled_cycles_keep_totals_and_visits(lengths, share, stop):
+    graph, local = with_cycles(len(lengths), lengths, share, stop)
+    block, factors = block_to_sweep(graph, 0), sparse.eliminate(plain_block(graph, 0))
+    bracket = Bracket(block, local)
+    gap, _ = narrow(bracket.sweep, budget=20_000)
+    value, error = bracket.solution()
+    truth = factors.totals(local) if stop else factors.stationary() @ local
+    assert gap <= ACCEPTABLE
+    assert (np.abs(value / truth - 1) <= error).all()
+    inflow = local / local.sum()
+    visits = factors.visits(inflow) if stop else factors.stationary()
+    assert forward._swept(block, inflow, 20_000) == pytest.approx(visits, rel=1e-9)
+
+
+def test_one_tight_cycle_does_not_set_the_pace():
+    graph, local = with_cycles(0, [2], 0.95, 0.001)
+    plain, unrolled = (
+        narrow(Bracket(block(graph, 0), local).sweep)[1] for block in (plain_block, block_to_sweep)
+    )
+    assert 3 * unrolled < plain
+
+
+def test_unrolling_adds_few_arcs_however_many_cycles_there_are():
+    graph, _ = with_cycles(0, [2] * (SIZE // 2), 1 - 1e-15, 1e-15)
+    block = block_to_sweep(graph, 0)
+    assert SIZE < len(block.member) <= SIZE * 9 / 8
+    assert (block.member[block.row] == np.arange(SIZE)).all()
+
+
+def test_a_cycle_that_is_all_but_never_left():
+    graph, local = with_cycles(0, [2], 1 - 1e-15, 1e-18)
+    nodes = graph.components.members(0)
+    truth = sparse.eliminate(plain_block(graph, 0)).totals(local[nodes])
+    assert solver.totals(graph, local).value[nodes] == pytest.approx(truth, rel=1e-10)

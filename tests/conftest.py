@@ -10,6 +10,8 @@ ROOT = Path(__file__).parents[1]
 # Kernels run with bounds checks here, so they need a cache of their own.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache")
+# Each core has a process of tests, which the spinning threads of BLAS and PyTorch would slow.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from seqdiv import solver
-from seqdiv.solver import EXIT, forward, sparse
+from seqdiv.solver import EXIT, forward, schedule, sparse
 from seqdiv.solver.bracket import ACCEPTABLE, Bracket, narrow
 from seqdiv.solver.schedule import block_to_sweep, plain_block
 from tests.oracles.hard_cases import graph_of
@@ -12,21 +12,21 @@ from tests.oracles.hard_cases import graph_of
 SIZE = 300
 
 
-def with_cycles(seed, lengths, share, stop):
+def with_cycles(seed, lengths, share, stop, size=SIZE):
     """A ring with random chords and self-loops, in which some cycles take `share` at each step."""
-    rng, nodes = np.random.default_rng(seed), np.arange(SIZE)
-    chords = rng.integers(SIZE, size=(3, SIZE))
-    targets = [chords[0], (nodes + 1) % SIZE, *chords[1:], nodes]
-    weights = rng.dirichlet(np.ones(len(targets)), SIZE).T
-    for cycle in np.split(rng.permutation(SIZE), np.cumsum(lengths))[:-1]:
+    rng, nodes = np.random.default_rng(seed), np.arange(size)
+    chords = rng.integers(size, size=(3, size))
+    targets = [chords[0], (nodes + 1) % size, *chords[1:], nodes]
+    weights = rng.dirichlet(np.ones(len(targets)), size).T
+    for cycle in np.split(rng.permutation(size), np.cumsum(lengths))[:-1]:
         targets[0][cycle] = np.roll(cycle, 1)
         weights[:, cycle] *= 1 - share
         weights[0, cycle] += share
     weights = list(weights * (1 - stop))
     if stop:
-        targets.append(np.full(SIZE, EXIT))
-        weights.append(np.full(SIZE, stop))
-    return graph_of(SIZE, [nodes] * len(targets), targets, weights), rng.random(SIZE)
+        targets.append(np.full(size, EXIT))
+        weights.append(np.full(size, stop))
+    return graph_of(size, [nodes] * len(targets), targets, weights), rng.random(size)
 
 
 @pytest.mark.parametrize("stop", [0, 1e-12, 0.01])
@@ -66,3 +66,13 @@ def test_a_cycle_that_is_all_but_never_left():
     nodes = graph.components.members(0)
     truth = sparse.eliminate(plain_block(graph, 0)).totals(local[nodes])
     assert solver.totals(graph, local).value[nodes] == pytest.approx(truth, rel=1e-10)
+
+
+@pytest.mark.parametrize("length", [100, 200])
+def test_unrolling_does_not_slow_a_long_cycle_that_is_rarely_left(length, monkeypatch):
+    graph, local = with_cycles(0, [length], 1 - 1e-6, 1e-9, size=5_000)
+    block = block_to_sweep(graph, 0)
+    monkeypatch.setattr(schedule, "_SPARE_ARCS", 0)
+    _, sweeps = narrow(Bracket(block_to_sweep(graph, 0), local).sweep, budget=20_000)
+    gap, _ = narrow(Bracket(block, local).sweep, budget=sweeps)
+    assert gap <= ACCEPTABLE

@@ -17,8 +17,11 @@ from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.runtime.jit import inlined, kernel
 from seqdiv.solver.graph import EXIT, LOOKAHEAD, Arcs, Components, Graph
 
-#: A cycle is unrolled until a sweep leaves this share on it, but no more than so many times.
-_LEFT_ON_CYCLE, _MOST_ROUNDS = 0.3, 32
+#: A cycle is unrolled until a sweep leaves this share on it.
+_LEFT_ON_CYCLE = 0.3
+#: But to no more rows than this. A damped sweep carries a value about 1 / DAMPING rows, so more
+#: gain nothing, and the sweeps that even out a cycle grow as the square of its rows.
+_MOST_ROWS = 64
 #: Unrolling adds at most this share to the arcs of a component.
 _SPARE_ARCS = 1 / 8
 _NONE = -1
@@ -80,10 +83,10 @@ def _likely(arcs: Arcs, components: Components, node: int) -> tuple[int, float]:
 
 
 @inlined
-def _rounds(product: float) -> int:
-    """The least r for which productʳ is little enough."""
+def _rounds(product: float, length: int) -> int:
+    """The least r for which productʳ is little enough, or the most that this length allows."""
     rounds = 1
-    while rounds < _MOST_ROUNDS and product**rounds > _LEFT_ON_CYCLE:
+    while rounds < _MOST_ROWS // length and product**rounds > _LEFT_ON_CYCLE:
         rounds += 1
     return rounds
 
@@ -115,7 +118,7 @@ def _schedule(
             for k in range(head, length):
                 product *= shares[k]
                 cycle_arcs += arcs.first[nodes[path[k]] + 1] - arcs.first[nodes[path[k]]]
-            added = min(_rounds(product) - 1, spare // cycle_arcs)
+            added = min(_rounds(product, length - head) - 1, spare // cycle_arcs)
             spare -= added * cycle_arcs
             for _ in range(added):
                 rows = _append(path[head:length], member, row, rows)

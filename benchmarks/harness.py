@@ -59,6 +59,12 @@ def process(*arguments, repeat=3, **environment):
     return min(runs)
 
 
+def in_turns(*commands, repeat=5):
+    """The quickest run of each command. They take turns, so a slow spell falls on all of them."""
+    rounds = [[process(*command, repeat=1) for command in commands] for _ in range(repeat)]
+    return [min(runs) for runs in zip(*rounds, strict=True)]
+
+
 def timed(function, repeat=3):
     """The seconds of the quickest of a few calls, and the result."""
     seconds = []

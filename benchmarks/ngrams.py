@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from unittest.mock import patch
 
 import seqdiv
-from benchmarks.harness import SEQDIV, Row, agree, process, timed
+from benchmarks.harness import SEQDIV, Row, agree, in_turns, process, timed
 from seqdiv.cli.main import run
 
 _LOAD = "import kenlm, sys; models = [kenlm.Model(path) for path in sys.argv[1:]]"
@@ -51,8 +51,7 @@ def kl_and_scoring(places):
 
     for order in (3, 5):
         paths = [places.arpa / f"gcide.{order}{kind}.arpa" for kind in ("", ".pruned")]
-        ours = process(*SEQDIV, "kl", *paths)
-        theirs = process(sys.executable, "-c", _LOAD, *paths)
+        ours, theirs = in_turns([*SEQDIV, "kl", *paths], [sys.executable, "-c", _LOAD, *paths])
         yield Row(
             f"`kl`, GCIDE {order}-gram to its pruned form",
             str(ours),

@@ -8,6 +8,7 @@ import os
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import seqdiv
 from seqdiv import ConvergenceError, Measure, SeqdivError
 from seqdiv.models.backoff import chain
 from seqdiv.routes import table
+from seqdiv.solver import backoff
 from tests.oracles import precise
 from tests.oracles.automata import random_automaton
 from tests.oracles.ngrams import arpa_text, extreme_model, nudged, random_model
@@ -168,6 +170,25 @@ def test_a_large_model_with_a_repeating_word_needs_no_listing(write, monkeypatch
     monkeypatch.setattr(seqdiv.limits, "ARCS", 1)
     result = seqdiv.kl(p, q, explain=True)
     assert abs(result.value - listed.value) <= result.error + listed.error < 1e-8 * result.value
+
+
+@pytest.mark.parametrize("order", [2, 3])
+@pytest.mark.parametrize("way_out", [-0.5, -2, -4])
+def test_a_likely_loop_is_taken_in_one_step(write, monkeypatch, order, way_out):
+    """Plain steps would shrink it by 10^way_out each, and listing is barred."""
+    model = {("<s>",): (-99.0, 0.0), ("</s>",): (-0.7, 0.0), ("a",): (-0.4, -0.1)}
+    model |= {("b",): (-0.5, 0.0), ("b", "a"): (-0.3, 0.0), ("a", "a"): (-0.6, 0.0)}
+    loop = ("a",) * (order - 1)
+    model |= {loop: (model[loop][0], way_out), (*loop, "a"): (0.0, 0.0)}
+    other = nudged(np.random.default_rng(0), model, 0.5)
+    p, q = (seqdiv.load(write("m.arpa", arpa_text(each))) for each in (model, other))
+    truth = precise.truth("kl", precise.of_ngrams(model), precise.of_ngrams(other))
+    monkeypatch.setattr(chain, "CHEAP_ARCS", 0)
+    monkeypatch.setattr(seqdiv.limits, "ARCS", 1)
+    monkeypatch.setattr(backoff, "narrow", partial(backoff.narrow, budget=50))
+    result = seqdiv.kl(p, q)
+    assert abs(result.value - truth.value) <= result.error < 1e-7 * result.value
+    assert abs(result.mean_length - truth.mean_length) <= result.mean_length_error
 
 
 def test_info_prints_only_the_digits_that_stand(write, command, monkeypatch):

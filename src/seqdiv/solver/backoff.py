@@ -13,6 +13,7 @@ however many each node inherits.
 With N = I + A + A² + …, what remains of the total is N·u, and N·w = z. So low·w ≤ u ≤ high·w puts
 it in z·[low, high]. The same with z for u brackets the number of steps, S = N·1. The ends come from
 rare nodes, so the value takes the start's own ratio, and its error reaches to the further end.
+`loops.py` changes A, `local` and 1 at a few nodes, in a way that keeps the totals and these bounds.
 
 **Rounding.** A step subtracts, so its error at node s is not relative to its result. It is up to
 δ[s]·max|u|, with δ given by the caller. An error made at a node counts once for each visit to it,
@@ -41,6 +42,7 @@ from seqdiv.runtime.summation import added
 from seqdiv.solver.bounded import Bounded
 from seqdiv.solver.bracket import SLOWEST_PACE, narrow
 from seqdiv.solver.graph import LOOKAHEAD
+from seqdiv.solver.loops import Loops
 from seqdiv.solver.waves import Span, Waves
 
 
@@ -58,8 +60,8 @@ _MANY_ARCS, _STRIDE = 1_000_000, 4
 _THRIFTY_TARGET = 2e-8
 #: Within this factor of the target, every step has a bracket.
 _NEAR = 3
-#: At this pace a bracket takes about 12,000 steps. A word that repeats itself 99 times in 100
-#: sets a pace of 0.99.
+#: At this pace a bracket takes about 12,000 steps. Two words that follow each other 99 times in
+#: 100 set a pace of 0.99.
 _PATIENT_PACE = 0.998
 #: If rounding at the worst node may cost more than this share of a total, it is weighted by visits.
 _WORTH_WEIGHTING = 1e-9
@@ -87,6 +89,10 @@ class BackoffGraph(NamedTuple):
     live: Bools  # the nodes that the start reaches; only those are targets
     start: int
     rounding: Singles  # δ
+
+
+#: A graph, and the values before and after a step.
+_State = tuple[BackoffGraph, Floats, Floats]
 
 
 class Totals(NamedTuple):
@@ -117,11 +123,12 @@ def totals(
         pace=_PATIENT_PACE if patient else SLOWEST_PACE,
     )
     waves = Waves(graph.first, graph.back, workers)
-    bracket = _Bracket(graph, waves, local, effort)
+    loops = Loops.of(graph.first, graph.target, graph.weight, graph.back)
+    bracket = _Bracket(graph, waves, loops, local, effort)
     del local  # which frees it, if the caller has kept no copy
     (value, steps), radius, peak, stray = bracket.closed()
     del bracket
-    worst = float(graph.rounding.max(where=graph.live, initial=0))
+    worst = float(graph.rounding.max(where=graph.live, initial=0)) + loops.rounding
     leak = worst * peak[_Z] + stray[_Z]
     if not leak < 1 / 2:
         return Totals(Bounded(0.0, np.inf), Bounded(1.0, np.inf))
@@ -129,8 +136,8 @@ def totals(
     per_visit = worst * peak[_U] + float(slack.max(where=graph.live, initial=0))
     rounding = most_steps * per_visit
     if rounding > _WORTH_WEIGHTING * value:
-        errors = graph.rounding * peak[_U] + slack
-        rough = _Bracket(graph, waves, errors, effort._replace(target=_ROUGH)).closed()
+        errors = (graph.rounding + loops.rounding) * peak[_U] + slack
+        rough = _Bracket(graph, waves, loops, errors, effort._replace(target=_ROUGH)).closed()
         own_rounding = most_steps * (worst * rough.peak[_U] + rough.stray[_U])
         rounding = min(rounding, rough.value[_U] + rough.radius[_U] + own_rounding)
     return Totals(
@@ -159,10 +166,13 @@ class _Bounds(NamedTuple):
 
 
 class _Bracket:
-    def __init__(self, graph: BackoffGraph, waves: Waves, local: Floats, effort: _Effort) -> None:
-        self.graph, self.waves, self.effort = graph, waves, effort
+    def __init__(
+        self, graph: BackoffGraph, waves: Waves, loops: Loops, local: Floats, effort: _Effort
+    ) -> None:
+        self.graph, self.waves, self.loops, self.effort = graph, waves, loops, effort
         self.now, self.then = aligned_zeros(len(local), 2), aligned_zeros(len(local), 2)
         self.now[:, _U], self.now[:, _Z] = local, 1.0
+        loops.lengthen(self.now)
         #: The sums of the steps so far: at the start, and of the largest values.
         self.gathered, self.largest_so_far, self.largest = np.zeros((3, 2))
         self.steps, self.gap = 0, np.inf
@@ -178,14 +188,22 @@ class _Bracket:
         """Go on to the next bracket, and return the larger relative radius of the two."""
         is_near = self.gap < _NEAR * self.effort.target
         while self.steps % self.effort.stride and not is_near:
-            self.waves.run(_step, (self.graph, self.now, self.then))
+            self.waves.run(self._step, (self.graph, self.now, self.then))
             self._move_on()
-        self._bound(self.waves.run(_step_and_look, (self.graph, self.now, self.then)))
+        self._bound(self.waves.run(self._step_and_look, (self.graph, self.now, self.then)))
         self._move_on()
         value, radius, _, stray = self.bounds
         width = radius + max(value[_Z], 1.0) * stray
         self.gap = max(map(_relative, width.tolist(), value))
         return self.gap
+
+    def _step(self, state: _State, span: Span) -> None:
+        _plain_step(state, span)
+        self.loops.fold(self.now, self.then, span)
+
+    def _step_and_look(self, state: _State, span: Span) -> _Extremes:
+        self._step(state, span)
+        return _extremes(state, span)
 
     def _bound(self, found: list[_Extremes]) -> None:
         low, high = np.min([e.low for e in found], 0), np.max([e.high for e in found], 0)
@@ -242,11 +260,6 @@ def visits(graph: BackoffGraph) -> Floats | None:
     return None
 
 
-def _step_and_look(state: tuple[BackoffGraph, Floats, Floats], span: Span) -> _Extremes:
-    _step(state, span)
-    return _extremes(state, span)
-
-
 @inlined
 def _run_sum(graph: BackoffGraph, now: Floats, lo: np.uint64, hi: np.uint64) -> tuple[float, float]:
     """Σ weight·u[target] over a run of arcs, and the same for z."""
@@ -273,7 +286,7 @@ def _row_sum(graph: BackoffGraph, now: Floats, lo: np.uint64, hi: np.uint64) -> 
 
 
 @kernel
-def _step(state: tuple[BackoffGraph, Floats, Floats], span: Span) -> None:
+def _plain_step(state: _State, span: Span) -> None:
     """Set `then` to A·`now`. Unsigned indices spare Numba its test for negative ones."""
     graph, now, then = state
     last = np.uint64(span[1] - 1)
@@ -289,7 +302,7 @@ def _step(state: tuple[BackoffGraph, Floats, Floats], span: Span) -> None:
 
 
 @kernel
-def _extremes(state: tuple[BackoffGraph, Floats, Floats], span: Span) -> _Extremes:
+def _extremes(state: _State, span: Span) -> _Extremes:
     graph, now, then = state
     low_u = low_z = np.inf
     high_u = high_z = -np.inf

@@ -1,0 +1,65 @@
+"""The likely loops of a back-off graph, each taken to its end in one step.
+
+A context that predicts itself with probability g, as "ha ha" may, keeps that share through every
+step, and so sets the pace for the whole graph. Solving its equation for itself,
+
+    x = local + g·x + rest   ⇔   x = (local + rest) / (1 − g),
+
+gives a chain with the same totals, in which one visit stands for a stay of 1 / (1 − g) visits. An
+error made in a step is divided by 1 − g too, so it still counts once for each visit of a stay.
+
+Only a node that no other inherits from is folded like this, since its heirs need its plain step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqdiv.runtime.arrays import EPS, Floats, Ints
+from seqdiv.runtime.jit import kernel
+from seqdiv.solver.waves import Span
+
+_LIKELY = 1 / 2
+#: What folding rounds in a step, as a share of its largest value.
+_ROUNDING = 4 * EPS
+
+
+class Loops(NamedTuple):
+    node: Ints  # in rising order
+    stay: Floats  # a column of each one's g
+
+    @classmethod
+    def of(cls, first: Ints, target: Ints, weight: Floats, back: Ints) -> "Loops":
+        node, stay = np.empty(len(back), np.int64), np.empty(len(back))  # hardly any is paged in
+        count = _find(first, target, weight, int(back.max()) + 1, node, stay)
+        return cls(node[:count].copy(), stay[:count, None].copy())
+
+    @property
+    def rounding(self) -> float:
+        return _ROUNDING if len(self.node) else 0.0
+
+    def lengthen(self, terms: Floats) -> None:
+        """Turn the terms of a visit into those of a stay, in place."""
+        terms[self.node] /= 1 - self.stay
+
+    def fold(self, now: Floats, then: Floats, span: Span) -> None:
+        """Turn a plain step from `now` to `then` into a folded one, at the nodes of a span."""
+        lo, hi = self.node.searchsorted(span)
+        if lo < hi:
+            node, stay = self.node[lo:hi], self.stay[lo:hi]
+            then[node] = (then[node] - stay * now[node]) / (1 - stay)
+
+
+@kernel
+def _find(first: Ints, target: Ints, weight: Floats, lo: int, node: Ints, stay: Floats) -> int:
+    """From node `lo` on. What a node inherits may lead to it too, and is left in the step."""
+    count = 0
+    for s in range(lo, len(first) - 1):
+        own = 0.0
+        for a in range(first[s], first[s + 1]):
+            if target[a] == s:
+                own += weight[a]
+        if _LIKELY < own < 1:
+            node[count], stay[count] = s, own
+            count += 1
+    return count

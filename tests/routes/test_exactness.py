@@ -174,7 +174,7 @@ def test_a_large_model_with_a_repeating_word_needs_no_listing(write, monkeypatch
 
 @pytest.mark.parametrize("order", [2, 3])
 @pytest.mark.parametrize("way_out", [-0.5, -2, -4])
-def test_a_likely_loop_is_taken_in_one_step(write, monkeypatch, order, way_out):
+def test_a_likely_loop_does_not_set_the_pace(write, monkeypatch, order, way_out):
     """Plain steps would shrink it by 10^way_out each, and listing is barred."""
     model = {("<s>",): (-99.0, 0.0), ("</s>",): (-0.7, 0.0), ("a",): (-0.4, -0.1)}
     model |= {("b",): (-0.5, 0.0), ("b", "a"): (-0.3, 0.0), ("a", "a"): (-0.6, 0.0)}
@@ -189,6 +189,22 @@ def test_a_likely_loop_is_taken_in_one_step(write, monkeypatch, order, way_out):
     result = seqdiv.kl(p, q)
     assert abs(result.value - truth.value) <= result.error < 1e-7 * result.value
     assert abs(result.mean_length - truth.mean_length) <= result.mean_length_error
+
+
+@pytest.mark.parametrize("stays", [(0.6, 0.7), (0.9, 0.8), (0.6, 0.51, 0.99)], ids=str)
+def test_likely_loops_that_lead_to_each_other(write, monkeypatch, stays):
+    words, stop = "abc"[: len(stays)], 1e-4
+    model = {("<s>",): (-99.0, 0.0), ("</s>",): (-1.0, 0.0)}
+    for word, after, stay in zip(words, words[1:] + words[0], stays, strict=True):
+        model[word,] = -0.5, -99.0
+        for event, prob in (word, stay), (after, 1 - stay - stop), ("</s>", stop):
+            model[word, event] = round(math.log10(prob), 6), 0.0
+    truth = precise.truth("entropy", *[precise.of_ngrams(model)] * 2)
+    monkeypatch.setattr(chain, "CHEAP_ARCS", 0)
+    monkeypatch.setattr(seqdiv.limits, "ARCS", 1)
+    monkeypatch.setattr(backoff, "narrow", partial(backoff.narrow, budget=100))
+    result = seqdiv.entropy(write("m.arpa", arpa_text(model)))
+    assert abs(result.value - truth.value) <= result.error < 1e-7 * result.value
 
 
 def test_info_prints_only_the_digits_that_stand(write, command, monkeypatch):

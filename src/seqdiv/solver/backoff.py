@@ -13,7 +13,8 @@ however many each node inherits.
 With N = I + A + A² + …, what remains of the total is N·u, and N·w = z. So low·w ≤ u ≤ high·w puts
 it in z·[low, high]. The same with z for u brackets the number of steps, S = N·1. The ends come from
 rare nodes, so the value takes the start's own ratio, and its error reaches to the further end.
-`loops.py` changes A, `local` and 1 at a few nodes, in a way that keeps the totals and these bounds.
+`loops.py` changes A, `local` and 1 at a few nodes. Then z and w are not chances, and w may be
+negative for some steps, but the totals and these bounds are the same.
 
 **Rounding.** A step subtracts, so its error at node s is not relative to its result. It is up to
 δ[s]·max|u|, with δ given by the caller. An error made at a node counts once for each visit to it,

@@ -1,11 +1,11 @@
-"""The likely loops of a back-off graph, each taken to its end in one step.
+"""The likely loops of a back-off graph, each taken most of the way in one step.
 
-A context that predicts itself with probability g, as "ha ha" may, keeps that share through every
-step, and so sets the pace for the whole graph. Solving its equation for itself,
+A context that mostly predicts itself, as "ha ha" may, keeps that share through every step, and so
+sets the pace for the whole graph. Take a part g of that loop, and solve its equation for itself:
 
-    x = local + g·x + rest   ⇔   x = (local + rest) / (1 − g),
+    x = local + g·x + rest   ⇔   x = (local + rest) / (1 − g).
 
-gives a chain with the same totals, in which one visit stands for a stay of 1 / (1 − g) visits. An
+This gives a chain with the same totals, in which one visit stands for a stay of 1 / (1 − g). An
 error made in a step is divided by 1 − g too, so it still counts once for each visit of a stay.
 
 Only a node that no other inherits from is folded like this, since its heirs need its plain step.
@@ -20,6 +20,9 @@ from seqdiv.runtime.jit import kernel
 from seqdiv.solver.waves import Span
 
 _LIKELY = 1 / 2
+#: The share of a folded step that still loops. Without it, loops that lead to each other would
+#: make the chain periodic, and the bracket would not close.
+_LEFT = 1 / 4
 #: What folding rounds in a step, as a share of its largest value.
 _ROUNDING = 4 * EPS
 
@@ -60,6 +63,6 @@ def _find(first: Ints, target: Ints, weight: Floats, lo: int, node: Ints, stay: 
             if target[a] == s:
                 own += weight[a]
         if _LIKELY < own < 1:
-            node[count], stay[count] = s, own
+            node[count], stay[count] = s, (own - _LEFT) / (1 - _LEFT)
             count += 1
     return count

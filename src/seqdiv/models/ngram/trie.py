@@ -167,8 +167,10 @@ def _appended(trie: Trie, parent: Ints, word: Ints, suffix: Ints) -> tuple[Trie,
     """`extended` for n-grams in any order. The children of one node keep theirs."""
     size = trie.size + len(word)
     first, nodes = _longer(trie.first, trie.size + 1), np.empty(len(word), np.int32)
-    _number(parent, trie.contexts, first, nodes)
-    words, suffixes = _longer(trie.word, size, skip=1), _longer(trie.suffix, size)
+    words, suffixes = together(
+        lambda: (_longer(trie.word, size, skip=1), _longer(trie.suffix, size)),
+        lambda: _number(parent, trie.contexts, first, nodes),
+    )[0]
     together(lambda: scatter(word, nodes, words), lambda: scatter(suffix, nodes, suffixes))
     return Trie(np.append(trie.levels, size), first, words[1:], suffixes), nodes
 

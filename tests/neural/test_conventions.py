@@ -249,3 +249,4 @@ def test_a_dynamically_quantised_network_reads_each_document_alone():
     result = kl(p, q, texts)
     assert result.value == pytest.approx(expected.mean(), rel=1e-4)
     assert "each window ran alone" in str(result)
+    assert seqdiv.info((q, TOKENIZER))["parameters"] == p.num_parameters()

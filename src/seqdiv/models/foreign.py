@@ -131,7 +131,7 @@ class Stepping(Model):
         return self.model.start(batch), batch
 
     def next_log_probs(self, state: tuple[Any, int]) -> Floats:
-        log_probs = np.asarray(self.model.next_log_probs(state[0]), np.float64)
+        log_probs = floats(self.model.next_log_probs(state[0]), "next_log_probs", 2)
         shape = state[1], len(self.symbols) + 1
         if log_probs.shape != shape:
             raise SeqdivError(

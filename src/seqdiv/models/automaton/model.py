@@ -251,6 +251,8 @@ def draft_from_arrays(
 
 
 def floats(values: ArrayLike, what: str, dimensions: int) -> Floats:
+    if hasattr(values, "detach"):  # NumPy takes no tensor with a gradient, on a GPU or in bfloat16
+        values = values.detach().cpu().double().numpy()
     try:
         array = np.array(values, np.float64)
     except (TypeError, ValueError, OverflowError):

@@ -95,7 +95,7 @@ class NeuralModel(Model):
 
     def outline(self) -> str:
         module = self.network.module
-        parameters = counted(module.num_parameters(), "parameter")
+        parameters = counted(self.network.parameters, "parameter")
         tokens = counted(self.network.width, "token")
         return f"neural model ({module.config.model_type}), {parameters}, {tokens}"
 
@@ -108,7 +108,7 @@ class NeuralModel(Model):
         return {
             "kind": "neural model",
             "architecture": module.config.model_type,
-            "parameters": module.num_parameters(),
+            "parameters": self.network.parameters,
             "symbols": self.network.width,
             "context": self.context,
             "start_token": self.start_token,

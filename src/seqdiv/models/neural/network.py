@@ -7,7 +7,8 @@ layer's outputs and, in some architectures, a scale or a cap after it.
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from inspect import ismethod
 from typing import Any, NamedTuple
 
 import torch
@@ -76,6 +77,16 @@ class Network:
     @property
     def dtype(self) -> str:
         return str(self.module.dtype).removeprefix("torch.")
+
+    @cached_property
+    def parameters(self) -> int:
+        """Their number. A layer that PyTorch has quantised lists none, but can unpack them."""
+        count: int = self.module.num_parameters()
+        for part in self.module.modules():
+            for unpack in getattr(part, "weight", None), getattr(part, "bias", None):
+                if ismethod(unpack) and (tensor := unpack()) is not None:
+                    count += tensor.numel()
+        return count
 
     def tensor(self, ids: Ints | list[list[int]]) -> Tensor:
         return torch.tensor(ids, dtype=torch.int64, device=self.device)

@@ -271,8 +271,9 @@ def _parse(shared: tuple[int, bool, Lexicon | None], block: Block) -> tuple[_Ent
         "has a value that is not a usable base-10 logarithm",
     )
     which = first + np.arange(1, order + 1)[:, None]  # a row for each place in an n-gram
-    words: Ints = np.full(which.shape, -1, np.int32)
-    if lexicon is not None:
+    if lexicon is None:
+        words: Ints = np.full(which.shape, -1, np.int32)
+    else:
         words = lexicon.ids(tokens, which.ravel()).reshape(which.shape)
     weight = np.empty(0) if is_top else 10**log_weight
     entries = _Entries(words.T, 10**log_prob, weight, (rows + block.line).astype(np.uint32))

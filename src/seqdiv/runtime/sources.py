@@ -82,8 +82,15 @@ def _imported_names(text: str, package: tuple[str, ...]) -> Iterator[tuple[str, 
 
 @cache
 def _file_of(name: tuple[str, ...], root: Path) -> Path | None:
+    if not _is_folder(name[:-1], root):  # as for most names, which are those of functions
+        return None
     stem = root.parent.joinpath(*name)
     for path in stem / "__init__.py", stem.with_name(f"{stem.name}.py"):
         if path.is_file():
             return path
     return None
+
+
+@cache
+def _is_folder(name: tuple[str, ...], root: Path) -> bool:
+    return root.parent.joinpath(*name).is_dir()

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.runtime.arrays import Floats, Ints
-from seqdiv.runtime.jit import inlined, kernel
-from seqdiv.solver.graph import EXIT, LOOKAHEAD, Arcs, Components, Graph
+from seqdiv.runtime.jit import inlined, kernel, prefetch
+from seqdiv.solver.graph import EXIT, LOOKAHEAD, Arcs, Components, Graph, ahead
 
 #: A cycle is unrolled until a sweep leaves this share on it.
 _LEFT_ON_CYCLE = 0.3
@@ -137,9 +137,12 @@ def _append(path: Ints, member: Ints, row: Ints, rows: int) -> int:
 @kernel
 def _extract(arcs: Arcs, components: Components, c: int, block: Block) -> None:
     """An arc leads to the row just before, if that is its target's, and else to its last row."""
-    count = 0
+    nodes, count = components.nodes[components.first[c] :], 0
     for i in range(len(block.member)):
-        node = components.nodes[components.first[c] + block.member[i]]
+        soon = arcs.first[nodes[ahead(block.member, i)]]
+        prefetch(arcs.target, soon)
+        prefetch(arcs.weight, soon)
+        node = nodes[block.member[i]]
         before = block.member[i - 1] if i else _NONE
         for a in range(arcs.first[node], arcs.first[node + 1]):
             target = arcs.target[a]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from seqdiv.errors import SeqdivError
 from seqdiv.models.backoff.machines import Backoff
 from seqdiv.models.machine import STOP, Machine, events_of
-from seqdiv.models.ngram.trie import Trie, scatter, trie_of
+from seqdiv.models.ngram.trie import Trie, trie_of
 from seqdiv.runtime.arrays import EPS, Bools, Floats, Ints
 from seqdiv.runtime.jit import kernel, prefetch
 from seqdiv.runtime.parallel import map_chunks, together
@@ -87,11 +87,9 @@ def _over_one_trie(models: Sequence[Written]) -> tuple[tuple[str, ...], Trie, tu
         trie = trie_of(len(symbols) + 1, ngrams)[0]
         del ngrams
         nodes = [trie.locate(m.trie, words) for m, words in both]
+    structure = structure_of(trie, stops=True)
     parts = zip(models, renamed, nodes, strict=True)
-    laid, structure = together(
-        lambda: list(map_chunks(_laid_over, trie, parts)), lambda: structure_of(trie, stops=True)
-    )
-    return symbols, trie, tuple(structure.replace(prob=prob, alpha=alpha) for prob, alpha in laid)
+    return symbols, trie, tuple(map_chunks(_laid_over, (trie, structure), parts))
 
 
 def _log_span(model: Written) -> float:
@@ -161,19 +159,18 @@ def structure_of(trie: Trie, stops: bool) -> Machine:
     return Machine.of(trie.first, trie.word, target, none, [start], back=back, alpha=none)
 
 
-def _laid_over(trie: Trie, part: tuple[Written, Ints, Ints | None]) -> tuple[Floats, Floats]:
-    """The model's `prob` and `alpha` on a trie that holds its own at `nodes`, with exact zeros."""
-    model, words, nodes = part
+def _laid_over(shared: tuple[Trie, Machine], part: tuple[Written, Ints, Ints | None]) -> Machine:
+    """The model's weights on a trie that holds its own at `nodes`, with its zeros made exact."""
+    (trie, structure), (model, words, nodes) = shared, part
     if nodes is None:
         prob, weight = model.prob.copy(), model.weight.copy()
     else:
         prob, weight = np.full(trie.size, np.nan), np.ones(trie.contexts)
-        scatter(model.prob, nodes, prob)
-        scatter(model.weight, nodes, weight)
+        prob[nodes], weight[nodes[: len(model.weight)]] = model.prob, model.weight
     never = np.zeros(int(trie.first[1]), bool)
     never[words[[BEGIN_EVENT, *model.dropped]]] = True
     _make_zeros_exact(trie.word, never, prob[1:], weight)
-    return filled(trie, prob, weight)[1:], weight
+    return structure.replace(prob=filled(trie, prob, weight)[1:], alpha=weight)
 
 
 @kernel

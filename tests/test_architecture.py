@@ -20,6 +20,7 @@ LAYERS = [
     "io",
     "formats",
     "results",
+    "twosample",
     "routes",
     "api",
     "pair",

@@ -34,6 +34,9 @@ _HOMES = {
     "api.sampling": "convergence sample",
     "results.corpus": "CorpusScore",
     "api.scoring": "score",
+    "api.journeys": "compare drift",
+    "results.comparison": "Comparison",
+    "results.drift": "Drift",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
 
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
     from seqdiv.api.fitting import fit
     from seqdiv.api.inspecting import info
     from seqdiv.api.inspecting import next as next
+    from seqdiv.api.journeys import compare, drift
     from seqdiv.api.loading import as_model, load, parse
     from seqdiv.api.measures import cross_entropy, entropy, js, kl
     from seqdiv.api.models import distribution, hmm, markov_chain, random_automaton
@@ -59,7 +63,9 @@ if TYPE_CHECKING:
     from seqdiv.models.ngram.model import NGramModel
     from seqdiv.models.pair_hmm.model import PairHMM
     from seqdiv.models.stepping import Stepper
+    from seqdiv.results.comparison import Comparison
     from seqdiv.results.corpus import CorpusScore
+    from seqdiv.results.drift import Drift
     from seqdiv.results.fit import Fit
     from seqdiv.results.measure import Measure
     from seqdiv.results.ranking import Ranking
@@ -78,8 +84,10 @@ else:
 
 __all__ = [
     "Automaton",
+    "Comparison",
     "ConvergenceError",
     "CorpusScore",
+    "Drift",
     "Fit",
     "Grammar",
     "LimitError",
@@ -93,10 +101,12 @@ __all__ = [
     "SeqdivWarning",
     "Stepper",
     "as_model",
+    "compare",
     "convergence",
     "cross_entropy",
     "distribution",
     "draw",
+    "drift",
     "entropy",
     "fit",
     "hmm",

@@ -29,6 +29,12 @@ NGRAMS = 500_000_000
 BUILT_NGRAMS = 100_000_000
 #: Words in a corpus or a sample from which an n-gram model is trained.
 CORPUS_WORDS = 200_000_000
+#: Events in a log, and symbols in the corpora that `compare` or `drift` takes.
+LOG_EVENTS = 200_000_000
+#: Groups that `compare` judges at once.
+GROUPS = 200
+#: Those groups × the distinct steps, with contexts of one to three activities.
+GROUP_STEPS = 100_000_000
 #: Order of an n-gram model.
 NGRAM_ORDER = 32
 #: Symbols in one sampled string or XES trace, and the length of a block.

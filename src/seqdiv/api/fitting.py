@@ -18,8 +18,9 @@ from seqdiv.api.inputs import (
 from seqdiv.api.saving import check_writable
 from seqdiv.errors import SeqdivError, blame_file, spell_option
 from seqdiv.io.corpus.options import CorpusLike, CorpusOptions
+from seqdiv.io.logs.options import CorpusKeywords, LogOptions
 from seqdiv.io.overlap import check_outputs
-from seqdiv.io.source import PathLike, ReadOptions
+from seqdiv.io.source import PathLike
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.results.fit import Fit
 from seqdiv.routes.closest import ClosestModel, SampleOptions, fit_order, fit_structure
@@ -41,7 +42,7 @@ def fit(
     samples: int | None = None,
     seed: int = 0,
     workers: Workers = None,
-    **reading: Unpack[ReadOptions],
+    **reading: Unpack[CorpusKeywords],
 ) -> Fit:
     """Build the model that is closest in KL to a `source` model, or train one on a `corpus`.
 
@@ -57,7 +58,8 @@ def fit(
         samples: the strings to draw from a source whose expected counts cannot be found exactly.
         seed: of those strings, and of a loss that is an estimate.
         workers: a number of threads, or a Dask client.
-        reading: how to read the models that are given as files or tables, as in `load`.
+        reading: how to read the models that are given as files or tables, as in `load`, and a
+            corpus that is an event log, as in `compare`.
 
     Returns:
         A `Fit`, with the new `model`. After a `source`, its `loss` is the KL divergence from the
@@ -73,6 +75,7 @@ def fit(
     check_choices(source is not None, corpus is not None, order, like is not None)
     check_outputs([output], [source, corpus, like])
     check_writable(output, to)
+    log = LogOptions.take(reading)
     source, like = load_inputs(
         [source, like], reading, workers, encoding if corpus is None else "utf-8"
     )
@@ -81,15 +84,16 @@ def fit(
         check_writable(output, to, isinstance(shape, NGramModel), shape.symbols)
     structures = [] if shape is None else [shape]
     if corpus is not None:
-        options = CorpusOptions.of(tokens, documents, field, encoding, reading)
+        options = CorpusOptions.of(tokens, documents, field, encoding, reading, log)
         if shape is None:
             result = training.train_ngrams(corpus, int(order or 0), options, workers)
         else:
             result = training.train_structure(corpus, shape, options, workers)
         return finish_fit(result, output, to, *structures)
-    if documents is not None or field is not None:
-        unused = spell_option("documents" if field is None else "field")
-        raise SeqdivError(f"{unused} needs a {spell_option('corpus')}", "leave it out")
+    for name, value in ({"field": field, "documents": documents} | log.list_given()).items():
+        if value is not None:
+            cause = f"{spell_option(name)} needs a {spell_option('corpus')}"
+            raise SeqdivError(cause, "leave it out")
     p = to_string_model(source, workers)
     neural.refuse_neural(
         p,

@@ -8,6 +8,7 @@ from seqdiv.api.inputs import ModelLike, are_several, load_inputs, to_model
 from seqdiv.api.neural import WindowOptions
 from seqdiv.errors import SeqdivError, spell_option
 from seqdiv.io.corpus.options import CorpusLike, CorpusOptions
+from seqdiv.io.logs.options import CorpusKeywords, LogOptions
 from seqdiv.io.overlap import check_outputs
 from seqdiv.io.source import PathLike, ReadOptions
 from seqdiv.results.measure import Measure
@@ -161,7 +162,7 @@ def kl(
     field: str | None = None,
     window: int | None = None,
     stride: int | None = None,
-    **reading: Unpack[ReadOptions],
+    **reading: Unpack[CorpusKeywords],
 ) -> Compared:
     """Return the Kullback-Leibler divergence from P to Q: the mean of log(P/Q) on P's strings.
 
@@ -197,7 +198,7 @@ def kl(
         >>> round(result.value, 6), result.method
         (0.25, 'exact')
     """
-    windows = WindowOptions(window, stride)
+    windows, log = WindowOptions(window, stride), LogOptions.take(reading)
     if corpus is not None:
         from seqdiv.api import along  # which would add a twentieth to the start of any measure
 
@@ -206,14 +207,14 @@ def kl(
         check_outputs([each], [corpus, p, *(q if are_several(q) else [q])])
         p, q = load_inputs([p, q], reading, workers)
         options = MeasureOptions(base, smooth, vocabulary)
-        how = CorpusOptions.of(tokens, documents, field, encoding, reading)
+        how = CorpusOptions.of(tokens, documents, field, encoding, reading, log)
         request = along.AlongRequest(corpus, how, windows, each, explain, options, workers)
         model = to_model(p, workers)
         if are_several(q):
             return along.rank_along(model, [to_model(each, workers) for each in q], request)
         return along.measure_along(model, [to_model(q, workers)], request)[0]
     of_corpus = {"tokens": tokens, "each": each, "documents": documents, "field": field}
-    _refuse_options(of_corpus | windows._asdict(), "needs a")
+    _refuse_options(of_corpus | windows._asdict() | log.list_given(), "needs a")
     p, q = load_inputs([p, q], reading, workers, encoding)
     model = to_model(p, workers)
     question = Question(

@@ -1,30 +1,40 @@
 """Drawing a result as a figure, and saving the picture."""
 
 import io
+from typing import Literal
 
 from matplotlib.figure import Figure
 
 from seqdiv.errors import SeqdivError
 from seqdiv.io.output import open_binary_output
 from seqdiv.io.source import PathLike, get_suffix
+from seqdiv.results.comparison import Comparison
 from seqdiv.results.convergence import Convergence
 from seqdiv.results.corpus import CorpusScore
+from seqdiv.results.drift import Drift
 from seqdiv.results.evaluation import Evaluation
 from seqdiv.results.figures import (
     plot_against_size,
     plot_evaluation,
 )
 from seqdiv.results.fit import Fit
+from seqdiv.results.journey_map import plot_map
+from seqdiv.results.slides import plot_steps, plot_timeline
 
 
 def plot(
-    result: Convergence | CorpusScore | Evaluation | Fit, path: PathLike | None = None
+    result: Comparison | Convergence | CorpusScore | Drift | Evaluation | Fit,
+    path: PathLike | None = None,
+    *,
+    kind: Literal["map"] | None = None,
 ) -> Figure:
     """Draw a result, and return the Matplotlib figure.
 
     Args:
-        result: what `score`, `prune`, `convergence`, `pair.score` or `pair.evaluate` returned.
+        result: what `compare`, `drift`, `score`, `prune`, `convergence`, `pair.score` or
+            `pair.evaluate` returned.
         path: a .png, .svg or .pdf file in which to save the figure too.
+        kind: "map" draws the journeys of a comparison, and not the steps that changed.
 
     Example:
         >>> import seqdiv
@@ -32,16 +42,7 @@ def plot(
         >>> len(figure.axes)
         1
     """
-    is_pruned = isinstance(result, Fit) and bool(result.curve)
-    if not (is_pruned or isinstance(result, Convergence | CorpusScore | Evaluation)):
-        raise SeqdivError(
-            f"plot cannot draw this {type(result).__name__}",
-            "give it the result of score, prune, pair.score, pair.evaluate or convergence, or "
-            "give an automaton to draw",
-        )
-    figure = (
-        plot_evaluation(result) if isinstance(result, Evaluation) else plot_against_size(result)
-    )
+    figure = _draw_figure(result, kind)
     if path is not None:
         check_picture(path)
         picture = io.BytesIO()  # Matplotlib's writers do not all survive a failed write
@@ -49,6 +50,28 @@ def plot(
         with open_binary_output(path) as file:
             file.write(picture.getvalue())
     return figure
+
+
+def _draw_figure(result: object, kind: str | None) -> Figure:
+    """Return the figure of a result, or refuse one that has none."""
+    if kind is not None and not (kind == "map" and isinstance(result, Comparison)):
+        raise SeqdivError(
+            f"this {type(result).__name__} has no picture of the kind {kind!r}",
+            'leave out kind=, or give kind="map" with the result of compare',
+        )
+    if isinstance(result, Comparison):
+        return plot_map(result) if kind else plot_steps(result)
+    if isinstance(result, Drift):
+        return plot_timeline(result)
+    if isinstance(result, Evaluation):
+        return plot_evaluation(result)
+    if isinstance(result, Convergence | CorpusScore) or (isinstance(result, Fit) and result.curve):
+        return plot_against_size(result)
+    raise SeqdivError(
+        f"plot cannot draw this {type(result).__name__}",
+        "give it the result of compare, drift, score, prune, pair.score, pair.evaluate or "
+        "convergence, or give an automaton to draw",
+    )
 
 
 def check_picture(path: PathLike) -> None:

@@ -28,6 +28,7 @@ from seqdiv.io.corpus.chunks import Chunk
 from seqdiv.io.corpus.options import CorpusLike, CorpusOptions
 from seqdiv.io.corpus.reader import read_corpus
 from seqdiv.io.corpus.samples import SAMPLES
+from seqdiv.io.logs.options import CorpusKeywords, LogOptions
 from seqdiv.io.output import WriteRows, open_table_output
 from seqdiv.io.overlap import check_outputs
 from seqdiv.io.source import PathLike, ReadOptions, TextBlock
@@ -42,7 +43,7 @@ from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.runtime.parallel import Workers
 
 #: For some layouts, the heading of a further column that describes each string in `each`.
-_LABELS = {"counts": ["count"], "xes": ["trace"]}
+_LABELS = {"counts": ["count"], "xes": ["trace"], "events": ["case"]}
 
 
 def score(
@@ -58,14 +59,14 @@ def score(
     window: int | None = None,
     stride: int | None = None,
     workers: Workers = None,
-    **reading: Unpack[ReadOptions],
+    **reading: Unpack[CorpusKeywords],
 ) -> CorpusScore:
     """Return the cross entropy and perplexity of one model on a corpus, or rank several.
 
     Args:
         models: a model or its file, or a list of them.
-        corpus: a path, an open text file, an iterable of lines or of sequences of symbols, or a
-            mapping of those to their counts.
+        corpus: a path, an open text file, a data frame of events, an iterable of lines or of
+            sequences of symbols, or a mapping of those to their counts.
         base: 2, "e" or 10, for bits, nats or hartleys.
         tokens: how to split lines: "words", "chars", "tabs", "pautomac", "abbadingo" or "xes".
             By default, the corpus and the models' symbols decide.
@@ -77,7 +78,8 @@ def score(
         window: the tokens that a neural model reads at once.
         stride: the tokens by which that window moves on; by default, all of it.
         workers: a number of threads, or a Dask client.
-        reading: how to read the models that are given as files or tables, as in `load`.
+        reading: how to read the models that are given as files or tables, as in `load`, and a
+            corpus that is an event log, as in `compare`.
 
     Returns:
         A `CorpusScore`. Each of its `models` has the cost `per_string` and `per_symbol` in the
@@ -91,6 +93,7 @@ def score(
         (3.0, 2.0)
     """
     check_outputs([each], [corpus, *(models if isinstance(models, list | tuple) else [models])])
+    log = LogOptions.take(reading)
     loaded, unit = _load_models(models, reading, workers), find_unit(base)
     is_text = any(map(is_neural, loaded))
     if is_text:  # a network and its changed copy have one name
@@ -99,7 +102,7 @@ def score(
         names = [model.name or f"model {i}" for i, model in enumerate(loaded, 1)]
     windows = WindowOptions(window, stride)
     windows.check(loaded)
-    options = CorpusOptions.of(tokens, documents, field, encoding, reading)
+    options = CorpusOptions.of(tokens, documents, field, encoding, reading, log)
     request = ScoreRequest(loaded, names, options, windows, unit, workers)
     with open_table_output(each) if each is not None else nullcontext() as write:
         result = (score_text if is_text else _score_strings)(request, corpus, write)

@@ -1,14 +1,12 @@
 """Models from a corpus: Kneser-Ney's, or the counts through a structure."""
 
-import re
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from seqdiv import limits
 from seqdiv.api.building import report_fit
-from seqdiv.api.driver import CorpusPiece, make_parsers, map_corpus
+from seqdiv.api.driver import make_parsers, map_corpus
+from seqdiv.api.numbering import SPECIAL_WORDS, UNK_EVENT, read_whole
 from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.fitting import ngram_counts
 from seqdiv.fitting.counts import ArcCounts, add_strings
@@ -21,28 +19,19 @@ from seqdiv.fitting.structures import (
     refit_weights,
 )
 from seqdiv.io.corpus.alphabet import CorpusAlphabet
-from seqdiv.io.corpus.chunks import Chunk
 from seqdiv.io.corpus.options import CorpusLike, CorpusOptions
 from seqdiv.io.corpus.reader import RESIDUE_LAYOUTS, Corpus, read_corpus
-from seqdiv.io.corpus.splitting import ChunkParser, ParsedChunk, Splitting
 from seqdiv.models.ngram.characters import SPACE_MARK
-from seqdiv.models.ngram.joining import BEGIN, END, UNK, UPPER_UNK
-from seqdiv.models.scoring import Spacing
+from seqdiv.models.ngram.joining import UNK, UPPER_UNK
 from seqdiv.models.strings import Strings
 from seqdiv.results.fit import Fit
-from seqdiv.runtime.arrays import Floats, compute_offsets
 from seqdiv.runtime.parallel import Workers, count_local_threads
-
-#: The first words of every corpus, in the order of an n-gram model's events.
-_SPECIAL = END, BEGIN, UNK
-_UNK_EVENT = _SPECIAL.index(UNK)
-_NO_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def train_ngrams(given: CorpusLike, order: int, options: CorpusOptions, workers: Workers) -> Fit:
     """Return Kneser and Ney's model of a corpus, whose words become the model's."""
     with read_corpus(given, options, CorpusAlphabet((), has_sentence_marks=True)) as corpus:
-        words, strings, amounts = _read_whole(corpus, workers)
+        words, strings, amounts = read_whole(corpus, workers)
     is_chars, notes = corpus.splitting.tokens == "chars", corpus.notes
     if is_chars and not options.tokens and corpus.head and corpus.layout not in RESIDUE_LAYOUTS:
         notes.append(
@@ -65,65 +54,6 @@ def train_ngrams(given: CorpusLike, order: int, options: CorpusOptions, workers:
     return replace(result, discounts=discounts, inputs=inputs, notes=tuple(notes))
 
 
-def _read_whole(corpus: Corpus, workers: Workers) -> tuple[tuple[str, ...], Strings, Floats | None]:
-    """Return the words of a corpus, its strings as indices into them, and any count of each.
-
-    The first pass finds the words, and the second numbers them.
-    """
-    words = _collect_words(corpus)
-    spacing = Spacing(SPACE_MARK) if corpus.splitting.tokens == "chars" else None
-    parser = ChunkParser(CorpusAlphabet(words, has_sentence_marks=True), corpus.splitting, spacing)
-    with map_corpus(
-        corpus, _refuse_marks, "Numbering", [parser], count_local_threads(workers)
-    ) as pieces:
-        parts = list(pieces)
-    if not corpus.tally.symbols:
-        raise SeqdivError("the corpus holds no word", "give one with a sentence on each line")
-    lengths = np.concatenate([part.strings.lengths for part in parts])
-    strings = Strings(
-        compute_offsets(lengths), np.concatenate([part.strings.events for part in parts])
-    )
-    if corpus.layout != "counts":
-        return words, strings, None
-    return words, strings, np.concatenate([part.amounts for part in parts])
-
-
-def _collect_words(corpus: Corpus) -> tuple[str, ...]:
-    """Return the special words and then the corpus's own, and keep its chunks for another pass."""
-    chunks, words, size = [], dict.fromkeys((*_SPECIAL, UPPER_UNK)), 0
-    with map_corpus(corpus, partial(_list_words, corpus.splitting), "Reading") as pieces:
-        for chunk, found in pieces:
-            size += len(found)
-            limits.check(size, limits.CORPUS_WORDS, "words in the corpus", "use a part of it")
-            chunks.append(chunk)
-            words.update(dict.fromkeys(found))
-    if _NO_TEXT.search("".join(words)):
-        word = next(filter(_NO_TEXT.search, words))
-        raise SeqdivError(f"the word {excerpt(word)} is not text", "remove it")
-    corpus.chunks = (chunks.pop(0) for _ in range(len(chunks)))  # each is freed once it is parsed
-    return tuple(words)
-
-
-def _list_words(splitting: Splitting, piece: CorpusPiece) -> tuple[Chunk, list[str]]:
-    """Return the chunk of a piece, and the words that it may hold."""
-    words = splitting.list_symbols(piece.chunk)
-    piece.advance(len(words))
-    return piece.chunk, words
-
-
-def _refuse_marks(piece: CorpusPiece) -> ParsedChunk:
-    """Return the strings of a piece, unless <s> or </s> stands inside one."""
-    [parsed] = piece.parsed
-    first, events = parsed.strings
-    if len(marks := np.flatnonzero(events < _UNK_EVENT)):
-        raise SeqdivError(
-            f"{_SPECIAL[events[marks[0]]]} stands among the words",
-            "put each sentence on a line of its own, and remove the marks",
-            int(parsed.lines[np.searchsorted(first, marks[0], side="right") - 1]),
-        )
-    return parsed
-
-
 def _choose_symbols(
     words: tuple[str, ...], strings: Strings, is_chars: bool, notes: list[str]
 ) -> tuple[tuple[str, ...], Strings]:
@@ -134,10 +64,10 @@ def _choose_symbols(
     """
     is_upper = strings.events == words.index(UPPER_UNK)
     if is_upper.any():
-        strings.events[is_upper] = _UNK_EVENT
+        strings.events[is_upper] = UNK_EVENT
         notes.append(f"counted {UPPER_UNK} as the unknown word, {UNK}")
     is_used = np.bincount(strings.events, minlength=len(words)) > 0
-    is_used[: len(_SPECIAL)] = True
+    is_used[: len(SPECIAL_WORDS)] = True
     used = [word for word, kept in zip(words, is_used.tolist(), strict=True) if kept]
     if is_chars and SPACE_MARK not in used:
         used = [SPACE_MARK if word == " " else word for word in used]

@@ -42,8 +42,23 @@ def sampling(
     """These say when and how to estimate a measure from samples."""
 
 
-def corpus(tokens: o.Split = None, documents: o.Cut = None, field: o.Field = None) -> None:
+def corpus(
+    tokens: o.Split = None,
+    documents: o.Cut = None,
+    field: o.Field = None,
+    case: o.Case = None,
+    activity: o.Activity = None,
+    time: o.Time = None,
+    time_format: o.TimeFormat = None,
+    lifecycle: o.Lifecycle = None,
+) -> None:
     """These say how to read a corpus."""
+
+
+def files(
+    sheet: o.Sheet = None, delimiter: o.Delimiter = None, encoding: o.Encoding = "utf-8"
+) -> None:
+    """These say how to read the files of a command that takes no model."""
 
 
 def windows(window: o.Window = None, stride: o.Stride = None) -> None:

@@ -12,8 +12,8 @@ CLOSED_PIPE = 141
 
 #: The parameters that name files, in any command.
 _MODELS = "p", "q", "model", "models", "like"
-INPUTS = *_MODELS, "symbols", "corpus", "pairs", "queries", "candidates"
-OUTPUTS = "output", "each", "plot"
+INPUTS = *_MODELS, "symbols", "corpus", "logs", "log", "pairs", "queries", "candidates"
+OUTPUTS = "output", "each", "plot", "map"
 
 
 class GuardedCommand(TyperCommand):

@@ -12,7 +12,18 @@ from typing import Annotated
 import typer
 
 import seqdiv
-from seqdiv.cli import building, corpora, examples, guard, measures, memory, models, pair, terminal
+from seqdiv.cli import (
+    building,
+    corpora,
+    examples,
+    guard,
+    journeys,
+    measures,
+    memory,
+    models,
+    pair,
+    terminal,
+)
 from seqdiv.errors import SeqdivError, spell_options_as_flags
 
 _INTERRUPTED = 130
@@ -28,7 +39,7 @@ app = typer.Typer(
     epilog=examples.format_example("kl"),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (measures, corpora, building, models, pair):
+for group in (measures, corpora, journeys, building, models, pair):
     for command in group.app.registered_commands:
         command.cls = guard.GuardedCommand
         examples.add_summary_and_example(command, group.app)

@@ -174,6 +174,24 @@ Field = Annotated[
         metavar="NAME", help="The JSON field, or the column's heading or number; by default, text."
     ),
 ]
+Case = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="An event log's column of cases; by default, by its heading."),
+]
+Activity = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Its column of activities, or several joined as A+B."),
+]
+Time = Annotated[
+    str | None, Option(metavar="COLUMN", help="Its column of times, or none for the file's order.")
+]
+TimeFormat = Annotated[
+    str | None, Option(metavar="FORMAT", help="How its times are spelled, as in '%d/%m/%Y %H:%M'.")
+]
+Lifecycle = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The transition to keep, or all; by default, the completions."),
+]
 Window = Annotated[
     int | None,
     Option(

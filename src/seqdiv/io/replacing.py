@@ -7,9 +7,11 @@ import secrets
 import shutil
 import stat
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from seqdiv.errors import SeqdivError
@@ -47,6 +49,39 @@ def report_write_errors(path: PathLike) -> Iterator[None]:
     except OSError as error:
         name = os.fspath(path)
         raise explain_write_error(error, "standard output" if name == "-" else name) from None
+
+
+@contextmanager
+def make_scratch_folder() -> Iterator[Path]:
+    """Yield a private folder for working files, which is deleted afterwards."""
+    with report_scratch_errors():
+        temporary = TemporaryDirectory(prefix="seqdiv-", ignore_cleanup_errors=True)
+    with temporary as name:
+        unfinished.add(folder := Path(name))
+        try:
+            yield folder
+        finally:
+            unfinished.discard(folder)
+
+
+@contextmanager
+def report_scratch_errors(*wrappers: type[Exception]) -> Iterator[None]:
+    """Report a failure of working files, which need not be on the output's disk.
+
+    `wrappers` are a library's errors that hold the system's as their first argument.
+    """
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, (OSError, *wrappers)):
+            raise
+        cause = error if isinstance(error, OSError) else error.args[0]
+        # The frames may hold a half-written archive, which complains if it outlives its buffer.
+        traceback.clear_frames(cause.__traceback__)
+        raise SeqdivError(
+            f"cannot write temporary files ({cause.strerror})",
+            "make room for them, or name another folder in TMPDIR",
+        ) from None
 
 
 def is_stream(path: PathLike) -> bool:

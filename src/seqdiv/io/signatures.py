@@ -30,6 +30,9 @@ _AS_TEXT = "give a model, a table or a corpus as plain text"
 
 WORKBOOK = Signature("a workbook", "save its cells as text, with one string or entry a line")
 XES = Signature("an XES event log", "give it to score as the corpus", is_text=True)
+PARQUET = Signature(
+    "a Parquet file", "save it as CSV or, if it is an event log, give it as a corpus"
+)
 _XML = Signature("an XML file", _AS_TEXT, is_text=True)
 
 #: The header of a member of a ZIP archive, up to its name, and what may come before it.
@@ -43,6 +46,7 @@ _BINARY = [
     (rb"Q?blmtI? \d", "an IRSTLM binary model", _AS_ARPA),
     (rb"SRILM_BINARY_NGRAM", "an SRILM binary model", _AS_ARPA),
     (rb"Trie Language Model|.{4}Darpa Trigram LM", "a CMU Sphinx binary model", _AS_ARPA),
+    (rb"PAR1", PARQUET.name, PARQUET.remedy),
     (rb"GGUF", "a GGUF model", "give its path as a model, and uncompressed"),
     (rb".{4}\0{4}\{", "a safetensors file", _AS_NEURAL),
     (_MEMBER + rb"[^\0]{0,200}/data\.pkl|\x80\x02\x8a\nl\xfc\x9c", "a PyTorch file", _AS_NEURAL),

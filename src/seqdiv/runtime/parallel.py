@@ -68,7 +68,7 @@ def map_chunks(
     workers: Workers = None,
 ) -> Iterator[_Result]:
     """Yield function(shared, chunk) for each chunk, in order, with a few chunks in flight."""
-    if not _is_client(workers) and _count_threads(workers) == 1:
+    if not _is_client(workers) and count_threads(workers) == 1:
         yield from (function(shared, chunk) for chunk in chunks)
         return
     with _start_job(workers, shared) as job:
@@ -89,7 +89,7 @@ def run_both(
     first: Callable[[], _Result], second: Callable[[], _Shared], workers: Workers = None
 ) -> tuple[_Result, _Shared]:
     """Return the results of both functions. The second runs on another thread, if it may."""
-    if _count_threads(workers) == 1:
+    if count_threads(workers) == 1:
         return first(), second()
     with _start_job(1, None) as job:
         future = job.submit(lambda _: second())
@@ -129,14 +129,14 @@ def _start_job(workers: Workers, shared: object) -> Iterator[_ThreadJob | Cluste
         yield remote
         remote.finish()
         return
-    local = _ThreadJob(_count_threads(workers), shared)
+    local = _ThreadJob(count_threads(workers), shared)
     try:
         yield local
     finally:
         local.pool.shutdown(wait=False)
 
 
-def _count_threads(workers: Workers) -> int:
+def count_threads(workers: Workers) -> int:
     """Return the threads to use: those asked for, or the current limit, or one for each core."""
     return count_local_threads(workers) or _limit.get() or _count_cores()
 

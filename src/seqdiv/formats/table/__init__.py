@@ -15,7 +15,7 @@ from seqdiv.formats.table.columns import drop_row_numbers
 from seqdiv.formats.table.framing import find_frame
 from seqdiv.formats.table.layouts import Interpretation
 from seqdiv.formats.table.states import check_spellings
-from seqdiv.io.corpus.events import NO_MODEL, is_event_header
+from seqdiv.io.logs.headings import has_log_headings, has_time_heading
 from seqdiv.io.numbers import is_number
 from seqdiv.io.source import FileOptions, Source, number_lines
 from seqdiv.io.tables import read_sheets
@@ -71,8 +71,12 @@ def read_sheet(sheet: Sheet, options: FileOptions, is_file: bool = True) -> Draf
         reading = choose_layout(drop_row_numbers(frame), options)
         draft = _to_draft(reading, options)
     except SeqdivError as error:
-        if sheet.rows and is_event_header(sheet.rows[0]):
-            raise SeqdivError(*NO_MODEL) from error
+        if sheet.rows and has_log_headings(sheet.rows[0]) and has_time_heading(sheet.rows[0]):
+            raise SeqdivError(
+                "this looks like an event log, which is a corpus and no model",
+                "give it to compare or drift, or make a model of it with fit and "
+                f"{spell_option('corpus')}",
+            ) from error
         raise
     read_as = "; ".join([draft.read_as, *reading.remarks])
     return replace(draft, repairs=(*sheet.notes, *reading.notes, *draft.repairs), read_as=read_as)

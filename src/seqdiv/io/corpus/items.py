@@ -60,8 +60,6 @@ def find_items(corpus: Any, alphabet: CorpusAlphabet) -> Iterable[Any]:
             f"the corpus is of type {type(corpus).__name__}",
             "give a path, an open text file, or an iterable of str or of sequences of symbols",
         )
-    if hasattr(corpus, "columns"):  # a data frame iterates over its headings
-        raise SeqdivError("the corpus is a table", "give the column that holds the strings")
     if not _is_column(corpus) or len(corpus) == 1:
         return cast(Iterable[Any], corpus)
     if not alphabet.is_process:

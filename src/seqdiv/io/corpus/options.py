@@ -1,13 +1,23 @@
 """What a user may give as a corpus, and say about how to read it."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from seqdiv.errors import SeqdivError, spell_option
+from seqdiv.io.logs.options import LogOptions
 from seqdiv.io.source import PathLike, ReadOptions
 
-#: A path, an open text file, lines or sequences of symbols, or a mapping of those to counts.
-CorpusLike = PathLike | Iterable[str | Sequence[str]]
+
+class DataFrame(Protocol):
+    """A table of pandas, Polars or Arrow."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+#: A path, an open text file, a data frame of events, lines or sequences of symbols, or a mapping of
+#: those to counts.
+CorpusLike = PathLike | DataFrame | Iterable[str | Sequence[str]]
 
 _DOCUMENTS = "lines", "whole", "jsonl"
 
@@ -21,6 +31,7 @@ class CorpusOptions(NamedTuple):
     encoding: str = "utf-8"
     sheet: str | None = None
     delimiter: str | None = None
+    log: LogOptions = LogOptions()
 
     @classmethod
     def of(
@@ -30,11 +41,12 @@ class CorpusOptions(NamedTuple):
         field: str | None,
         encoding: str,
         reading: ReadOptions,
+        log: LogOptions,
     ) -> "CorpusOptions":
         """Gather the keywords of a public function. A column's number may come as an integer."""
         field = None if field is None else str(field)
         return cls(
-            tokens, documents, field, encoding, reading.get("sheet"), reading.get("delimiter")
+            tokens, documents, field, encoding, reading.get("sheet"), reading.get("delimiter"), log
         )
 
     def check(self, is_text: bool) -> None:

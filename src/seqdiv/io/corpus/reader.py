@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from seqdiv.errors import SeqdivError, blame_file, excerpt, spell_option
-from seqdiv.io.corpus import items, records, samples, text_column
+from seqdiv.io.corpus import events, items, records, samples, text_column
 from seqdiv.io.corpus.alphabet import CorpusAlphabet
 from seqdiv.io.corpus.chunks import (
     Chunk,
@@ -20,10 +20,12 @@ from seqdiv.io.corpus.chunks import (
     number_texts,
     peek_head,
 )
+from seqdiv.io.corpus.events import EVENTS_LAYOUT, XES_LAYOUT
 from seqdiv.io.corpus.options import CorpusLike, CorpusOptions
 from seqdiv.io.corpus.splitting import CorpusTally, Splitting
-from seqdiv.io.corpus.xes import LOG_TOKENS, read_log
-from seqdiv.io.signatures import XES, Signature, detect_signature
+from seqdiv.io.logs.log import EventLog
+from seqdiv.io.logs.traces import read_xes_log
+from seqdiv.io.signatures import PARQUET, XES, Signature, detect_signature
 from seqdiv.io.source import (
     FileOptions,
     Source,
@@ -44,13 +46,19 @@ class Corpus:
     """An open corpus. Its `notes` and `tally` are complete once its chunks have been through."""
 
     chunks: Iterator[Chunk]
-    layout: str  # "lines" of a file, "items" or "counts" of a program, "xes", or a kind of records
+    layout: str  # "lines" of a file, "items" or "counts" of a program, a kind of log or of records
     part: str = ""  # says which part of its records holds the strings
     notes: list[str] = field(default_factory=list)
     head: str = ""  # its first lines
     splitting: Splitting = field(default=Splitting("text"))
     is_one_string: bool = False
     tally: CorpusTally = field(default_factory=CorpusTally)
+    log: EventLog | None = None  # whose cases are its strings
+
+    @classmethod
+    def of_log(cls, log: EventLog, layout: str) -> "Corpus":
+        """Return the corpus whose strings are the cases of a log."""
+        return cls(events.list_cases(log), layout, log.part, list(log.notes), log=log)
 
     def describe(self) -> str:
         """Return how it was read, as in "words, from the text of each JSON record"."""
@@ -69,8 +77,10 @@ def read_corpus(
         options = options._replace(tokens=None)
     options.check(alphabet.is_text)
     with _open(given, options, alphabet) as corpus:
-        if options.field and corpus.layout in (LOG_TOKENS, "counts"):
-            raise records.refuse_field(XES.name if corpus.layout == LOG_TOKENS else "a count")
+        if options.field and corpus.layout in (XES_LAYOUT, "counts"):
+            raise records.refuse_field(XES.name if corpus.layout == XES_LAYOUT else "a count")
+        if corpus.log is None:
+            events.refuse_log_options(options.log)
         if alphabet.is_text:
             documents = _read_documents(corpus, corpus.chunks, options.documents)
             corpus.chunks = gather_records(documents, _GROUP_CHARACTERS)
@@ -91,11 +101,11 @@ def read_corpus(
 
 def _choose_tokens(corpus: Corpus, asked: str | None, alphabet: CorpusAlphabet) -> str:
     """Return how to split the strings of a corpus: as the user `asked`, or as its head suggests."""
-    if corpus.layout == LOG_TOKENS:
-        return LOG_TOKENS
+    if corpus.log:
+        return corpus.layout
     has_lines = corpus.layout in ("lines", "items")
-    if not has_lines and asked in (*samples.SAMPLES, LOG_TOKENS):
-        kind = "an XES log" if asked == LOG_TOKENS else f"a {asked} sample"
+    if not has_lines and asked in (*samples.SAMPLES, XES_LAYOUT):
+        kind = "an XES log" if asked == XES_LAYOUT else f"a {asked} sample"
         raise SeqdivError(f"these strings are not {kind}", f"leave out {spell_option('tokens')}")
     sample = samples.detect_sample_kind(corpus.head) if has_lines and not asked else None
     # A list such as ["1 1", "1 0"] has the shape of a sample by accident. A real header is no
@@ -139,8 +149,10 @@ def _read_documents(corpus: Corpus, chunks: Iterable[Chunk], cut: str | None) ->
 
 @contextmanager
 def _open(given: Any, options: CorpusOptions, alphabet: CorpusAlphabet) -> Iterator[Corpus]:
-    """Open a mapping of counts, a path, an open file or any other iterable."""
-    if items.has_counts(given):
+    """Open a data frame, a mapping of counts, a path, an open file or any other iterable."""
+    if hasattr(given, "columns"):
+        yield Corpus.of_log(events.read_frame(given, options, alphabet), EVENTS_LAYOUT)
+    elif items.has_counts(given):
         yield Corpus(items.list_counted(given, alphabet.words), "counts")
     elif isinstance(given, str | os.PathLike):
         with open_with_sheet(given, options.encoding) as (source, sheet):
@@ -155,14 +167,19 @@ def _open(given: Any, options: CorpusOptions, alphabet: CorpusAlphabet) -> Itera
 
 
 def _open_source(source: Source, options: CorpusOptions, alphabet: CorpusAlphabet) -> Corpus:
-    """Open a file of bytes as a workbook, as an XES log or as lines."""
+    """Open a file of bytes as a workbook, as Parquet, as an XES log or as lines."""
     if source.is_workbook:
         sheets = read_sheets(source, FileOptions(sheet=options.sheet), text_column.SEPARATORS)
+        if log := events.read_worksheets(sheets, options, alphabet):
+            return Corpus.of_log(log, EVENTS_LAYOUT)
         rows = chain.from_iterable(text_column.read_worksheet(s, options.field) for s in sheets)
         notes = [note for sheet in sheets for note in sheet.notes]
         return replace(_open_records(rows, "table", options, alphabet), notes=notes)
-    if _is_log(source.signature, source.glimpse, options, alphabet):
-        return Corpus(read_log(source.read_bytes(), notes := []), LOG_TOKENS, notes=notes)
+    if source.signature == PARQUET and not alphabet.is_text:
+        return Corpus.of_log(events.read_parquet(source.read_bytes(), options), EVENTS_LAYOUT)
+    if _is_xes(source.signature, source.glimpse, options, alphabet):
+        log = read_xes_log(source.read_bytes(), options.log, alphabet.words)
+        return Corpus.of_log(log, XES_LAYOUT)
     source.signature = None
     blocks = (
         source.read_blocks_as_written() if options.documents == "whole" else source.read_blocks()
@@ -190,19 +207,19 @@ def _open_decoded(
     signature = detect_signature(head.encode(errors="replace"), "utf-8")
     if text.layout == "items" and signature != XES:
         signature = None
-    if _is_log(signature, head, options, alphabet):
-        traces = read_log(map(join_lines, text.chunks), text.notes)
-        return replace(text, chunks=traces, layout=LOG_TOKENS)
+    if _is_xes(signature, head, options, alphabet):
+        log = read_xes_log(map(join_lines, text.chunks), options.log, alphabet.words)
+        return Corpus.of_log(log, XES_LAYOUT)
     return _open_lines(text, suffix, options, alphabet)
 
 
-def _is_log(
+def _is_xes(
     signature: Signature | None, head: str, options: CorpusOptions, alphabet: CorpusAlphabet
 ) -> bool:
     """Tell whether to read an XES log, and not lines. Refuse any other program's file."""
     if signature and not signature.is_text:
         raise signature.refuse()
-    if options.tokens == LOG_TOKENS:
+    if options.tokens == XES_LAYOUT:
         if not signature and "<" not in head:
             raise SeqdivError(f"this is not {XES.name}", f"leave out {spell_option('tokens')}")
         return True
@@ -220,7 +237,7 @@ def _is_log(
 def _open_lines(
     text: Corpus, suffix: str, options: CorpusOptions, alphabet: CorpusAlphabet
 ) -> Corpus:
-    """Open lines as the JSON, FASTA, FASTQ or table that they hold, or else leave them as lines."""
+    """Open lines as the JSON, FASTA, FASTQ, log or table that they hold, or else as lines."""
     if options.documents in ("lines", "whole"):
         return text
     head, text.chunks = peek_head(text.chunks)
@@ -234,6 +251,8 @@ def _open_lines(
         return _open_residues(records.read_fasta(lines), "fasta", alphabet)
     if name is None and records.FASTQ_START.match(head):
         return _open_residues(records.read_fastq(lines), "fastq", alphabet)
+    if log := events.read_text(map(join_lines, text.chunks), head, options, alphabet):
+        return Corpus.of_log(log, EVENTS_LAYOUT)
     if sample := text_column.sample_table(head, suffix, options, alphabet):
         cells = text_column.read_column(lines, sample, name)
         return _open_records(cells, "table", options, alphabet)

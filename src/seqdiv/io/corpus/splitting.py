@@ -21,8 +21,8 @@ from seqdiv.io.corpus.alphabet import (
     note_respelled,
 )
 from seqdiv.io.corpus.chunks import Chunk, ListedStrings, String
+from seqdiv.io.corpus.events import EVENTS_LAYOUT, XES_LAYOUT
 from seqdiv.io.corpus.samples import SAMPLES, SUFFIX_MARKS, drop_suffixes, parse_sample
-from seqdiv.io.corpus.xes import LOG_TOKENS
 from seqdiv.io.source import TextBlock
 from seqdiv.io.tokens import TokenSpans, WordIndex
 from seqdiv.models.ngram.characters import find_tags, is_character, respace
@@ -32,7 +32,7 @@ from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 
 _PADDING = re.compile(r" (?:(?<=\S ) *(?=[\t\n]|\Z)|(?<![^\t\n] ) *(?=\S))")
-_TOKENS = (*SEPARATORS, *SAMPLES, LOG_TOKENS)
+_TOKENS = (*SEPARATORS, *SAMPLES, XES_LAYOUT)
 #: A model is often scored on one corpus after another.
 _lexicon_of = lru_cache(maxsize=1)(WordIndex)
 
@@ -127,7 +127,7 @@ class ChunkParser:
         self, alphabet: CorpusAlphabet, splitting: Splitting, spacing: Spacing | None
     ) -> None:
         tokens = splitting.tokens
-        if tokens not in _TOKENS:
+        if tokens not in (*_TOKENS, EVENTS_LAYOUT):
             raise SeqdivError(
                 f"unknown {spell_option('tokens', tokens)}", f"give one of {', '.join(_TOKENS)}"
             )

@@ -11,7 +11,6 @@ from statistics import mode
 from seqdiv import limits
 from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.io.corpus.alphabet import CorpusAlphabet
-from seqdiv.io.corpus.events import EVENT_TABLE, is_event_header
 from seqdiv.io.corpus.options import CorpusOptions
 from seqdiv.io.corpus.records import TEXT_FIELD, advise_fields, advise_lines
 from seqdiv.io.tables.header import MOST_TITLES, HeadedRows, find_table, is_one_short
@@ -31,21 +30,21 @@ def sample_table(
     """Return the first rows of a text if it is a table, by its name, the options or its look."""
     field, delimiter = options.field, options.delimiter
     if field or suffix == ".csv":
-        sheet = _sample_rows(head, choose_separator(head, SEPARATORS, delimiter))
+        sheet = sample_rows(head, choose_separator(head, SEPARATORS, delimiter))
         header = _find_header(sheet, field).header
         if header is not None and len(header) == 1 and not _has_row_numbers(sheet, field):
-            return _sample_rows(head, "\t")  # the commas in a lone column belong to its text
+            return sample_rows(head, "\t")  # the commas in a lone column belong to its text
         return sheet if field or header or not alphabet.can_spell(head) else None
     if suffix == ".tsv" and head.partition("\n")[0].strip(' "').casefold() == TEXT_FIELD:
-        return _sample_rows(head, "\t")
+        return sample_rows(head, "\t")
     with suppress(SeqdivError):  # prose may have several separators
-        sheet = _sample_rows(head, choose_separator(head, SEPARATORS, delimiter))
+        sheet = sample_rows(head, choose_separator(head, SEPARATORS, delimiter))
         if _looks_like_table(sheet, head, options.tokens, alphabet):
             return sheet
     return None
 
 
-def _sample_rows(head: str, separator: str) -> Sheet:
+def sample_rows(head: str, separator: str) -> Sheet:
     """Return the first rows of a text that are not empty, with their cells stripped."""
     sheet = Sheet([], [], separator)
     lines = enumerate(head.split("\n", MOST_TITLES + SAMPLED_ROWS)[:-1], 1)
@@ -87,27 +86,22 @@ def is_column_number(field: str | None) -> bool:
 
 
 def _find_header(sheet: Sheet, field: str | None) -> HeadedRows:
-    """Part a sheet at the first row that names the field, or the columns of an event log.
+    """Part a sheet at the first row that names the field.
 
     If the field is a number, a header has the heading "text", or is pandas' own: "", 0, 1, ….
     """
     is_numbered = is_column_number(field)
     field = None if is_numbered else field
 
-    def is_header(line: int, row: Row, below: Row) -> bool:
+    def is_header(line: int, row: Row) -> bool:
         if is_numbered and row == ("", *map(str, range(len(row) - 1))):
             return True
         if not _find_headings((row[0].removeprefix("# "), *row[1:]), field):
-            return is_event_header(row) and any(map(str.isdigit, "".join(below)))
+            return False
         return bool(field) or count_filled(row) > 1 or line - 1 not in sheet.lines
 
-    top = zip(
-        sheet.lines[: MOST_TITLES + 1],
-        sheet.rows,
-        [*sheet.rows[1 : MOST_TITLES + 2], ()],
-        strict=False,
-    )
-    first = next((line for line, row, below in top if is_header(line, row, below)), None)
+    top = zip(sheet.lines[: MOST_TITLES + 1], sheet.rows, strict=False)
+    first = next((line for line, row in top if is_header(line, row)), None)
     return find_table(sheet, lambda row, line, below: line == first, None)
 
 
@@ -129,13 +123,6 @@ def _choose_column(sheet: Sheet, field: str | None) -> tuple[HeadedRows, int]:
     """Return a sheet's table and the index of the column with its strings, or refuse it."""
     table = _find_header(sheet, field)
     header, found = table.header or (), _find_headings(table.header or (), field)
-    others = [heading for k, heading in enumerate(header) if k not in found]
-    if is_event_header(header) and not (found and is_event_header(others)):
-        raise SeqdivError(
-            f"this is {EVENT_TABLE}",
-            "give an XES log, or the activities of each case on one line",
-            table.header_line,
-        )
     if not sheet.rows:
         return table, 0
     if is_column_number(field):
@@ -163,6 +150,9 @@ def _choose_column(sheet: Sheet, field: str | None) -> tuple[HeadedRows, int]:
     if len(filled) < 2 and field is None:
         return table, min(filled, default=0)
     remedies = [_advise_columns(table.rows or [()])]
+    if field is None:
+        columns = f"{spell_option('case')} and {spell_option('activity')}"
+        remedies.append(f"give {columns} if each row is an event")
     if sheet.separator == "\t":
         remedies.append(f"give {spell_option('tokens', 'tabs')} if each cell is a symbol")
     if sheet.separator:

@@ -5,11 +5,8 @@ The first row is the header. It is frozen and has filters, and each column is as
 
 import io
 import math
-import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from rich.cells import cell_len
@@ -17,7 +14,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from seqdiv.errors import SeqdivError
-from seqdiv.io.replacing import unfinished
+from seqdiv.io.replacing import make_scratch_folder, report_scratch_errors
 
 #: In characters: what a filter's button covers, and the widest that a column is made.
 _BUTTON, _WIDEST = 3, 60
@@ -32,7 +29,7 @@ class Worksheet:
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         self._packed, self._rows = io.BytesIO(), 0
         self._widths: dict[int, int] = {}
-        with _report_temporary_errors():
+        with report_scratch_errors(FileCreateError):
             self._book = Workbook(self._packed, options)
             self._sheet = self._book.add_worksheet()
             self._bold = self._book.add_format({"bold": True})
@@ -40,14 +37,14 @@ class Worksheet:
     def write(self, rows: Iterable[Sequence[Any]]) -> None:
         """Add rows below those written so far. The very first is the header."""
         for row in rows:
-            with _report_temporary_errors():
+            with report_scratch_errors(FileCreateError):
                 for column, cell in enumerate(row):
                     self._write_cell(column, cell)
             self._rows += 1
 
     def pack(self) -> bytes:
         """Finish the workbook, and return the bytes of its file."""
-        with _report_temporary_errors():
+        with report_scratch_errors(FileCreateError):
             if self._widths:
                 self._sheet.freeze_panes(1, 0)
                 self._sheet.autofilter(0, 0, self._rows - 1, max(self._widths))
@@ -79,28 +76,7 @@ class Worksheet:
 @contextmanager
 def open_worksheet(file: IO[bytes]) -> Iterator[Worksheet]:
     """Yield a sheet whose workbook is written to `file` if all goes well."""
-    with _report_temporary_errors():
-        temporary = TemporaryDirectory(prefix="seqdiv-", ignore_cleanup_errors=True)
-    with temporary as folder:
-        unfinished.add(Path(folder))
-        try:
-            sheet = Worksheet(folder)
-            yield sheet
-            file.write(sheet.pack())
-        finally:
-            unfinished.discard(Path(folder))
-
-
-@contextmanager
-def _report_temporary_errors() -> Iterator[None]:
-    """Report a failure of the working files, which need not be on the output's disk."""
-    try:
-        yield
-    except (OSError, FileCreateError) as error:
-        cause = error if isinstance(error, OSError) else error.args[0]
-        # The frames hold a half-written archive, which complains if it outlives its buffer.
-        traceback.clear_frames(cause.__traceback__)
-        raise SeqdivError(
-            f"cannot write a workbook's temporary files ({cause.strerror})",
-            "make room for them, or name another folder in TMPDIR",
-        ) from None
+    with make_scratch_folder() as folder:
+        sheet = Worksheet(str(folder))
+        yield sheet
+        file.write(sheet.pack())

@@ -1,0 +1,173 @@
+"""An event log with a row for each event: CSV, a worksheet, Parquet or a data frame."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
+from seqdiv.io.logs.database import EventTable, open_event_table
+from seqdiv.io.logs.headings import LogColumns, choose_columns, is_session_heading
+from seqdiv.io.logs.log import BLANK, CodedColumn, EventLog, EventRows, gather_cases, join_columns
+from seqdiv.io.logs.options import JOINER, LogOptions
+from seqdiv.io.logs.times import TimeColumn, read_clock
+from seqdiv.io.tables.header import HeadedRows, is_one_short
+from seqdiv.io.tables.sheet import Row
+from seqdiv.io.tables.worksheets import ERROR_CELL, explain_error
+from seqdiv.runtime.arrays import Ints
+
+#: It loads a table, and returns its headings and the columns of each role.
+_Load = Callable[[EventTable], tuple[Row, LogColumns]]
+
+
+def read_text_log(
+    blocks: Iterable[str], start: HeadedRows, separator: str, options: LogOptions
+) -> EventLog:
+    """Read blocks of whole lines, whose header and first rows are `start`."""
+    headings = _find_headings(start)
+    columns = choose_columns(headings, start.rows, options)
+
+    def load(table: EventTable) -> tuple[Row, LogColumns]:
+        top = start.header_line or start.lines[0] - 1
+        table.load_text(blocks, separator, top, len(headings), columns.list_all())
+        return headings, columns
+
+    return _read(load, options)
+
+
+def read_worksheet_log(sheet: HeadedRows, options: LogOptions) -> EventLog:
+    """Read the rows of a worksheet."""
+    headings = _find_headings(sheet)
+    columns = choose_columns(headings, sheet.rows, options)
+    wanted = columns.list_all()
+    for line, row in zip(sheet.lines, sheet.rows, strict=True):
+        if errors := [row[k] for k in wanted if k < len(row) and ERROR_CELL.fullmatch(row[k])]:
+            raise explain_error(errors[0], line)
+
+    def load(table: EventTable) -> tuple[Row, LogColumns]:
+        table.load_rows(sheet.rows, sheet.lines, wanted)
+        return headings, columns
+
+    return _read(load, options)
+
+
+def read_parquet_log(parts: Iterable[bytes], options: LogOptions) -> EventLog:
+    """Read the bytes of a Parquet file."""
+    return _read(lambda table: _load_typed(table, *table.open_parquet(parts), options), options)
+
+
+def read_frame_log(frame: Any, options: LogOptions) -> EventLog:
+    """Read a table of pandas, Polars or Arrow."""
+    return _read(lambda table: _load_typed(table, *table.open_frame(frame), options), options)
+
+
+def _find_headings(start: HeadedRows) -> Row:
+    """Return a heading for each column, which is empty where the table has none."""
+    if start.header is None:
+        return ("",) * max(map(len, start.rows))
+    return ("", *start.header) if is_one_short(start.header, start.rows) else start.header
+
+
+def _load_typed(
+    table: EventTable, headings: Row, rows: list[Row], options: LogOptions
+) -> tuple[Row, LogColumns]:
+    """Load the columns that have a role, from a table that is open."""
+    columns = choose_columns(headings, rows, options)
+    table.load(columns.list_all())
+    return headings, columns
+
+
+def _read(load: _Load, options: LogOptions) -> EventLog:
+    """Load a table, and gather its rows into cases."""
+    with open_event_table() as table:
+        headings, columns = load(table)
+        rows = _list_events(table, headings, columns, options)
+    log = gather_cases(rows, options.lifecycle)
+    if options.case is None:
+        _check_cases(log, _name(headings, columns.case))
+    is_user = log.user is not None and not log.labels[log.user].mixed
+    return log if is_user else replace(log, user=None)
+
+
+def _name(headings: Row, columns: Sequence[int]) -> str:
+    """Return the name by which a user would ask for these columns."""
+    return JOINER.join(headings[k] or str(k + 1) for k in columns)
+
+
+def _list_events(
+    table: EventTable, headings: Row, columns: LogColumns, options: LogOptions
+) -> EventRows:
+    """Return the rows that hold an event, with a note on those that are left out."""
+
+    def encode(role: Sequence[int]) -> CodedColumn:
+        return join_columns([table.encode(k) for k in role])
+
+    case, activity, notes = encode(columns.case), encode(columns.activity), list[str]()
+    case_name, activity_name = _name(headings, columns.case), _name(headings, columns.activity)
+    lacks_case, lacks_activity = case.codes == BLANK, activity.codes == BLANK
+    is_header = case.find(case_name) & activity.find(activity_name)
+    rows = np.flatnonzero(~(lacks_case | lacks_activity | is_header))
+    is_filled = ~(lacks_case & lacks_activity)
+    if columns.time and not is_filled.all():
+        is_filled |= table.find_filled(columns.time[0])
+    for lacks, name, role in (
+        (lacks_case, case_name, "case"),
+        (lacks_activity & ~lacks_case, activity_name, "activity"),
+    ):
+        lines = table.find_lines(np.flatnonzero(lacks & is_filled))
+        if len(lines) > len(rows) and getattr(options, role) is None:
+            raise SeqdivError(
+                f"most rows have nothing in {excerpt(name)}",
+                f"name the column of each event's {role} with {spell_option(role)}",
+                int(lines[0]),
+            )
+        notes += _note_rows(lines, f"with nothing in {excerpt(name)}")
+    notes += _note_rows(table.find_lines(np.flatnonzero(is_header)), "repeating the header")
+    if not len(rows):
+        raise SeqdivError("this log has no events", "give one with a row for each event")
+    case, first_rows = _number_as_they_come(case.select(rows))
+    time_name, user_name = _name(headings, columns.time), _name(headings, columns.user)
+    times = TimeColumn(table, columns.time, time_name, rows)
+    labels = columns.labels | ({user_name: columns.user} if columns.user else {})
+    order = f"by {excerpt(time_name)}" if columns.time else "in the order of the rows"
+    return EventRows(
+        case=case,
+        lines=table.find_lines(rows[first_rows]),
+        activity=activity.select(rows),
+        lifecycle=encode(columns.lifecycle).select(rows) if columns.lifecycle else None,
+        clock=read_clock(times, options.time_format) if columns.time else None,
+        labels={name: encode(role).select(rows) for name, role in labels.items()},
+        user=user_name or None,
+        part=f"{excerpt(activity_name)} for each {excerpt(case_name)}, {order}",
+        notes=notes,
+    )
+
+
+def _note_rows(lines: Ints, reason: str) -> list[str]:
+    """Return the note that the rows on these lines were left out, if there are any."""
+    if not len(lines):
+        return []
+    return [f"left out {quantify(len(lines), 'row')} {reason}; the first is on line {lines[0]}"]
+
+
+def _number_as_they_come(column: CodedColumn) -> tuple[CodedColumn, Ints]:
+    """Return a column with its values in the order of their first rows, and those rows."""
+    first_rows = np.full(len(column.values), len(column.codes))
+    np.minimum.at(first_rows, column.codes, np.arange(len(column.codes)))
+    order = np.argsort(first_rows, kind="stable")
+    codes = np.argsort(order).astype(np.int32)[column.codes]
+    return CodedColumn(codes, [column.values[k] for k in order.tolist()]), first_rows[order]
+
+
+def _check_cases(log: EventLog, heading: str) -> None:
+    """Refuse a column that only looked like that of the cases."""
+    remedy = f"name the column of the cases with {spell_option('case')}"
+    if heading.lower() == "id" and len(log.strings.events) == len(log.ids):
+        raise SeqdivError(f"each row has an {excerpt(heading)} of its own", remedy)
+    if log.user and is_session_heading(heading) and 2 * log.labels[log.user].mixed > len(log.ids):
+        raise SeqdivError(
+            f"most values of {excerpt(heading)} occur with several of {excerpt(log.user)}",
+            f"give {spell_option('case', f'{log.user}{JOINER}{heading}')} if each user's sessions "
+            f"are numbered anew, or else {spell_option('case', heading)}",
+        )

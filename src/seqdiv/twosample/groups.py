@@ -1,0 +1,76 @@
+"""The comparison of two or more groups of cases."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqdiv import limits
+from seqdiv.results.comparison import LEVEL, CaseGroup, Comparison, JourneyMap
+from seqdiv.runtime.arrays import Ints, expand_row_indices
+from seqdiv.twosample.naming import Findings
+from seqdiv.twosample.residuals import FAMILIES, Features
+from seqdiv.twosample.shuffles import Chance, Dealer, UnitGrouping
+from seqdiv.twosample.size import measure_size
+from seqdiv.twosample.steps import DEPTH, UNSEEN, CaseSteps
+from seqdiv.twosample.testing import ShuffleJob, pool_groups, shuffle_labels
+
+#: The cases, or the users, that a group needs in order to be judged.
+LEAST_UNITS = 8
+_FEWEST_SHUFFLES, _MOST_SHUFFLES = 399, 1999
+_CLOSEST_STEPS = 8
+#: The moves that a map may choose from.
+_MAPPED_MOVES = 400
+
+
+def compare_groups(
+    steps: CaseSteps, labels: Ints, groups: Sequence[CaseGroup], chance: Chance
+) -> Comparison:
+    """Test whether the groups differ, and measure by how much. Case i is in groups[labels[i]]."""
+    cells, count = len(steps.table.symbol), len(groups)
+    limits.check(count * cells, limits.GROUP_STEPS, "groups × distinct steps", "give fewer groups")
+    units = UnitGrouping.of(steps.units, steps.cases)
+    dealer = Dealer(labels, units)
+    features = Features(steps, units, units.measure_crowding(labels), count)
+    each_group = np.column_stack([np.arange(count), np.arange(count) + 1])
+    job = ShuffleJob(features, dealer, each_group, pool_groups)
+    null = shuffle_labels(job, chance.branch(0), _FEWEST_SHUFFLES, _MOST_SHUFFLES)
+    scores = features.score(features.accumulate(labels), each_group)
+    findings = Findings(steps, features, scores, null, labels)
+    changed, length = findings.list_changed(), 1
+    if changed:
+        length = int(steps.table.length[changed].max())
+    elif null.p_value <= LEVEL:
+        length = null.strongest % FAMILIES % DEPTH + 1  # arrivals are made of the shortest steps
+    size = measure_size(steps, dealer, count, length, chance.branch(1))
+    closest = [] if changed else findings.rank_steps()[:_CLOSEST_STEPS]
+    return Comparison(
+        changed=null.p_value <= LEVEL,
+        p_value=null.p_value,
+        value=size.value,
+        error=size.error,
+        groups=tuple(groups),
+        steps=tuple(findings.describe(step, size.shares) for step in changed),
+        activities=tuple(findings.list_activities(changed, units)),
+        context_length=length,
+        detectable=findings.find_detectable(null.find_threshold()),
+        shuffles=null.shuffles,
+        closest=tuple(map(findings.describe, closest)),
+        map=_collect_map(steps, findings, changed),
+    )
+
+
+def _collect_map(steps: CaseSteps, findings: Findings, changed: list[int]) -> JourneyMap:
+    """Return the busiest moves and those that changed, and where each activity comes in a case."""
+    table, strings = steps.table, steps.strings
+    traffic = findings.counts.sum(0) * ((table.length == 1) & (table.oldest != UNSEEN))
+    busiest = np.argsort(-traffic, kind="stable")[: min(_MAPPED_MOVES, np.count_nonzero(traffic))]
+    suffixes = table.suffix[table.suffix[changed[:_MAPPED_MOVES]]]
+    moves = tuple(map(findings.describe, dict.fromkeys([*busiest.tolist(), *suffixes.tolist()])))
+    # The logarithm keeps a few long cases from pushing an early activity to the end.
+    places = np.arange(len(strings.events)) - strings.first[expand_row_indices(strings.first)]
+    counts = np.maximum(np.bincount(strings.events, minlength=len(table.activities)), 1)
+    typical = np.exp(np.bincount(strings.events, np.log1p(places), len(counts)) / counts)
+    shown = {name for move in moves for name in (*move.context, move.symbol)}
+    pairs = zip(table.activities, typical.tolist(), strict=True)
+    positions = {name: position for name, position in pairs if name in shown}
+    return JourneyMap(moves, positions, int(np.count_nonzero(traffic)) - len(moves))

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar, cast
 
+from seqdiv.api.chain_parser import ChainParser
 from seqdiv.errors import SeqdivError, excerpt, spell_option
 from seqdiv.io.corpus.alphabet import CorpusAlphabet
 from seqdiv.io.corpus.chunks import Chunk, ListedStrings, count_strings
@@ -57,10 +58,17 @@ class CorpusPiece(NamedTuple):
 def make_parsers(
     corpus: Corpus, alphabet: CorpusAlphabet, models: Sequence[Model]
 ) -> list[ChunkParser]:
-    """Return a parser for each model. Models that spell the space alike share one."""
-    spacings = [alphabet.choose_spacing(corpus.head, model.spacing) for model in models]
-    parsers = {each: ChunkParser(alphabet, corpus.splitting, each) for each in set(spacings)}
-    return [parsers[spacing] for spacing in spacings]
+    """Return a parser for each model. Models share one if their spaces, starts and ends agree."""
+    needs = [
+        (alphabet.choose_spacing(corpus.head, model.spacing), model.chain_marks) for model in models
+    ]
+    parsers = {
+        (spacing, marks): ChunkParser(alphabet, corpus.splitting, spacing)
+        if marks is None
+        else ChainParser(alphabet, corpus.splitting, spacing, marks)
+        for spacing, marks in set(needs)
+    }
+    return [parsers[need] for need in needs]
 
 
 @contextmanager

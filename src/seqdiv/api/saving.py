@@ -1,6 +1,5 @@
 """Writing a model to a file, in the format that its name or the caller gives."""
 
-import logging
 import os
 from collections.abc import Sequence
 from types import ModuleType
@@ -31,8 +30,6 @@ from seqdiv.models.neural.model import NeuralModel
 from seqdiv.models.ngram.model import NGramModel
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.transforms.expand import expand_ngram_model
-
-_log = logging.getLogger("seqdiv")
 
 
 def save(model: Any, path: PathLike, *, format: str | None = None) -> None:
@@ -73,7 +70,6 @@ def save(model: Any, path: PathLike, *, format: str | None = None) -> None:
         _check_kind(module, is_ngrams)
         if isinstance(model, NGramModel) and module is not arpa:
             model = expand_ngram_model(model, "end the name in .arpa")
-            _log.info("writing the n-gram model as an automaton; for ARPA, end the name in .arpa")
         texts = module.write(model)
     endings = [""] if is_stream(path) else texts  # a stream has no place for a side file
     write_together({os.fspath(path) + ending: texts[ending] for ending in endings})

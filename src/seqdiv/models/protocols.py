@@ -17,7 +17,13 @@ from seqdiv.errors import quantify
 from seqdiv.models import stepping
 from seqdiv.models.hidden import Hidden
 from seqdiv.models.machine import UNKNOWN
-from seqdiv.models.scoring import Spacing, WordScorer, map_words_to_events, score_strings
+from seqdiv.models.scoring import (
+    ChainMarks,
+    Spacing,
+    WordScorer,
+    map_words_to_events,
+    score_strings,
+)
 from seqdiv.models.stepping import Stepper
 from seqdiv.models.strings import Strings, list_positions, split_strings, sum_blocks
 from seqdiv.runtime.arrays import Floats, Ints
@@ -54,6 +60,8 @@ class Model(Protocol):
     exact_length: Bounded | None = None
     #: How it spells the space, if it is a model of characters that cannot hold one.
     spacing: Spacing | None = None
+    #: Where its journeys begin and end, if each symbol leads to the state of that name.
+    chain_marks: ChainMarks | None = None
 
     @abstractmethod
     def facts(self) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.models.machine import UNKNOWN, map_events
-from seqdiv.models.strings import Strings
-from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.models.strings import Strings, list_positions
+from seqdiv.runtime.arrays import Bools, Floats, Ints, expand_row_indices, sum_by
 
 
 class Scores(NamedTuple):
@@ -40,6 +40,25 @@ class Spacing(NamedTuple):
         return " and ".join(parts)
 
 
+class ChainMarks(NamedTuple):
+    """The states at which the journeys of a Markov chain begin and end.
+
+    Attributes:
+        ends: the states that do nothing but stop, if no other state can stop.
+        silent_start: the name of a start that is no symbol.
+        emitted_start: a start that is the first symbol of every string, and occurs nowhere else.
+    """
+
+    ends: tuple[str, ...]
+    silent_start: str | None = None
+    emitted_start: str | None = None
+
+    @property
+    def implied_end(self) -> str | None:
+        """This is the end that a corpus may leave out, which a chain of several ends lacks."""
+        return self.ends[0] if len(self.ends) == 1 else None
+
+
 #: It takes strings of indices into the corpus's words, with -1 for any other word, and a number of
 #: blocks to cut each into.
 WordScorer = Callable[[Strings, int], Scores]
@@ -70,3 +89,36 @@ def score_strings(
         return Scores(whole(strings.map_events(events)))
     blocks = in_blocks(strings.map_events(events), count)
     return Scores(blocks.sum(axis=1), blocks=blocks)
+
+
+def score_steps(scorer: WordScorer, strings: Strings, stops: bool) -> Floats:
+    """Return the log-probability of the event after each prefix, in the order of `list_positions`.
+
+    Unless the model `stops`, the last position of each string has 0. The values that follow an
+    impossible event mean nothing. Strings of one length are scored together, with a block for
+    each event.
+    """
+    first, lengths = list_positions(strings)[0], strings.lengths
+    steps = np.zeros(first[-1])
+    for length in np.unique(lengths[lengths + stops > 0]).tolist():
+        rows, count = np.flatnonzero(lengths == length), length + stops
+        scores = scorer(strings.take_strings(rows), count)
+        blocks = scores.log_probs[:, None] if scores.blocks is None else scores.blocks
+        steps[first[rows, None] + np.arange(count)] = blocks
+    return steps
+
+
+def score_with_unknown(
+    scorer: WordScorer, is_unknown: Bools, stops: bool, strings: Strings, count: int
+) -> Scores:
+    """Score strings by `scorer`, and add the figures about the words that `is_unknown` marks."""
+    scores = scorer(strings, count)
+    places = np.flatnonzero(is_unknown[strings.events])
+    unknown_words = np.diff(np.searchsorted(places, strings.first))
+    rows = np.flatnonzero((unknown_words > 0) & np.isfinite(scores.log_probs))
+    having = strings.take_strings(rows)
+    is_known = np.insert(~is_unknown[having.events], having.first[1:], True)
+    string = expand_row_indices(list_positions(having)[0])
+    known_log_probs = scores.log_probs.copy()
+    known_log_probs[rows] = sum_by(string, score_steps(scorer, having, stops) * is_known, len(rows))
+    return scores._replace(unknown_words=unknown_words, known_log_probs=known_log_probs)

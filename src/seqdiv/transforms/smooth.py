@@ -11,6 +11,7 @@ from seqdiv.models.automaton.draft import Draft
 from seqdiv.models.automaton.model import Automaton, build_automaton
 from seqdiv.models.machine import STOP
 from seqdiv.models.protocols import Model
+from seqdiv.runtime.arrays import Ints
 from seqdiv.solver import EXIT
 
 #: The name of the state that smoothing adds.
@@ -40,8 +41,8 @@ def can_be_smoothed(model: Model) -> bool:
 def _smooth_automaton(automaton: Automaton, amount: float, symbols: Iterable[str]) -> Automaton:
     """Mix each state with the uniform distribution over its own `symbols`, these, and the stop.
 
-    A symbol without an arc leads to one added, uniform state; one with several arcs shares its
-    gain among them in proportion. A process has no stop, and stays where it is instead.
+    A symbol with several arcs shares its gain among them in proportion, and one without an arc
+    gains the arc that `_choose_targets` gives it. A process has no stop.
     """
     if not 0 < amount <= 1:
         raise SeqdivError(f"cannot smooth by {amount}", "give an amount above 0 and at most 1")
@@ -57,7 +58,7 @@ def _smooth_automaton(automaton: Automaton, amount: float, symbols: Iterable[str
     if process:
         emitted[:, STOP] = 1.0  # so that it gains no stop
     source, event = np.nonzero(emitted == 0)
-    target = source if process else np.where(event == STOP, EXIT, m.size)
+    target = _choose_targets(automaton, alphabet, source, event)
     gained = np.where(source == m.size, uniform, amount * uniform)
     draft = Draft(
         states=[*automaton.states, ADDED][:size],
@@ -69,3 +70,18 @@ def _smooth_automaton(automaton: Automaton, amount: float, symbols: Iterable[str
         initial=np.append(m.initial, 0.0)[:size],
     )
     return build_automaton(draft, name=automaton.name)
+
+
+def _choose_targets(automaton: Automaton, alphabet: list[str], source: Ints, event: Ints) -> Ints:
+    """Return the state that each new arc leads to, given its `source` and its `event`.
+
+    In a Markov chain that is the state which the symbol names. Any other symbol leads to one added,
+    uniform state or, in a process, back to its source.
+    """
+    added = len(automaton.states)
+    unnamed = source if automaton.is_process else np.where(event == STOP, EXIT, added)
+    if automaton.chain_marks is None:
+        return unnamed
+    numbers = {state: number for number, state in enumerate(automaton.states)}
+    named = np.array([EXIT, *(numbers.get(symbol, added) for symbol in alphabet)])[event]
+    return np.where(named == added, unnamed, named)

@@ -13,13 +13,11 @@ import numpy as np
 from seqdiv import solver
 from seqdiv.errors import SeqdivError, excerpt, spell_option
 from seqdiv.models.automaton import labels
+from seqdiv.models.automaton.chain_form import START
 from seqdiv.models.automaton.draft import Draft, check_weight
 from seqdiv.models.automaton.model import draft_from_arrays
 from seqdiv.models.automaton.validation import RepairLog, validate_draft
 from seqdiv.runtime.arrays import Bools, Floats, Ints, sum_by
-
-#: The name of the state that emits the first symbol of a chain or an HMM.
-START = "(start)"
 
 
 @dataclass(frozen=True)

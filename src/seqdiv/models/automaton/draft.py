@@ -59,6 +59,7 @@ class Draft:
     remarks: tuple[str, ...] = ()  # how its reader followed a convention of the format
     may_be_counts: bool = True  # whether a state's weights are shares of it, however they sum
     is_chain: bool = False  # whether it was given as the moves of a Markov chain
+    departures: Mapping[str, float] = field(default_factory=dict)  # by state, if it holds counts
 
     def keep_arcs(self, kept: Bools | Ints) -> "Draft":
         """Return the draft with only the arcs that `kept` marks or lists."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,19 @@ from numpy.typing import ArrayLike
 
 from seqdiv import limits
 from seqdiv.errors import SeqdivError, quantify, warn
+from seqdiv.models.automaton.chain_form import find_chain_marks
 from seqdiv.models.automaton.draft import Draft, DraftBuilder
 from seqdiv.models.automaton.subsets import ARCS_FOLLOWED, Subsets, construct_subsets
 from seqdiv.models.automaton.validation import RepairLog, compile_draft, validate_draft
 from seqdiv.models.compiled import CompiledModel
 from seqdiv.models.hidden import Hidden
-from seqdiv.models.machine import STOP, Machine, iterate_arcs, map_events
+from seqdiv.models.machine import STOP, UNKNOWN, Machine, iterate_arcs
+from seqdiv.models.ngram.joining import UNK
 from seqdiv.models.protocols import Model
+from seqdiv.models.scoring import ChainMarks, WordScorer, score_with_unknown
 from seqdiv.models.strings import Strings
-from seqdiv.runtime.arrays import Floats
-from seqdiv.solver import EXIT
+from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.solver import EXIT, count_visits, solve_long_run
 
 Rule = tuple[Hashable, str | None, Hashable | None, float]
 
@@ -37,6 +40,7 @@ class Automaton(CompiledModel):
         states: The names of its states, in breadth-first order from the start.
         notes: What was repaired or ignored when it was built.
         name: What reports call it, such as the name of its file.
+        departures: How often each state was left, if it was read from a table of counts.
 
     Example:
         >>> import seqdiv
@@ -53,6 +57,7 @@ class Automaton(CompiledModel):
     notes: tuple[str, ...] = ()
     name: str = field(default="", kw_only=True)
     read_as: str = field(default="", kw_only=True)
+    departures: Mapping[str, float] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def from_rules(
@@ -160,6 +165,14 @@ class Automaton(CompiledModel):
         m = self.machine
         return dict(zip((self.states[s] for s in m.start), m.start_prob.tolist(), strict=True))
 
+    def count_visits(self) -> Floats:
+        """Return the expected visits to each state in a string.
+
+        For a process, return each state's long-run share of the time.
+        """
+        solve = solve_long_run if self.is_process else count_visits
+        return solve(self.machine.to_graph(), self.machine.initial)
+
     def rules(self) -> Iterator[tuple[str, str | None, str | None, float]]:
         """Yield every rule as `(state, symbol, next state, probability)`, as `from_rules` takes it.
 
@@ -177,16 +190,46 @@ class Automaton(CompiledModel):
         Args:
             string: A sequence of symbols, or a `str` of characters. For a process it is a prefix.
         """
-        events = map_events(list(map(str, string)), self.symbols)[1:]
+        events = self.map_words(list(map(str, string)))[:-1]
         return float(self.log_probs(Strings.of([events]))[0])
 
     def probability(self, string: Iterable[str]) -> float:
-        """Return a string's probability, which is 0 if it has a symbol that the automaton lacks.
+        """Return a string's probability.
+
+        A symbol that the automaton lacks counts as <unk>. If it has no <unk>, the probability is 0.
 
         Args:
             string: A sequence of symbols, or a `str` of characters. For a process it is a prefix.
         """
         return math.exp(self.log_probability(string))
+
+    def map_words(self, words: Sequence[str]) -> Ints:
+        """Return each word's event, with <unk> for unknown ones if that is among the symbols."""
+        events = super().map_words(words)
+        events[events == UNKNOWN] = self.unknown_event
+        return events
+
+    def make_scorer(self, words: Sequence[str]) -> WordScorer:
+        scorer = super().make_scorer(words)
+        if self.unknown_event == UNKNOWN:
+            return scorer
+        is_unknown = self.map_words(words) == self.unknown_event
+        return partial(score_with_unknown, scorer, is_unknown, not self.is_process)
+
+    @cached_property
+    def unknown_event(self) -> int:
+        """This is the event of <unk>, or UNKNOWN if the automaton has no such symbol."""
+        return self.symbols.index(UNK) + 1 if UNK in self.symbols else UNKNOWN
+
+    @cached_property
+    def chain_marks(self) -> ChainMarks | None:  # type: ignore[override]
+        if self.hidden.is_hmm:
+            return None
+        return find_chain_marks(self.machine, self.states, self.symbols)
+
+    def drop_start_mark(self, prefix: list[str]) -> list[str]:
+        marks = self.chain_marks
+        return prefix[1:] if marks and prefix[:1] == [marks.silent_start] else prefix
 
     def outline(self) -> str:
         kind = "HMM" if self.hidden.is_hmm else "process" if self.is_process else "automaton"
@@ -254,7 +297,15 @@ def build_automaton(
             warn(repair)
     symbols, machine = compile_draft(draft)
     states, notes = tuple(draft.states), (*record.repairs, *record.remarks)
-    return Automaton(symbols, states, Hidden.of(machine), notes, name=name, read_as=read_as)
+    return Automaton(
+        symbols,
+        states,
+        Hidden.of(machine),
+        notes,
+        name=name,
+        read_as=read_as,
+        departures=draft.departures,
+    )
 
 
 def to_draft(automaton: Automaton) -> Draft:

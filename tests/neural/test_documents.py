@@ -225,3 +225,26 @@ def test_networks_of_one_name_are_numbered():
     pairs = [(network("llama", seed), TOKENIZER) for seed in (0, 1)]
     names = [model.name for model in seqdiv.score(pairs, TEXTS).models]
     assert names == ["LlamaForCausalLM 1", "LlamaForCausalLM 2"]
+
+
+def test_the_worst_documents_are_those_that_cost_most_for_each_token(p):
+    costs = {}
+    for line, text in enumerate(TEXTS, 1):
+        ids = ids_of(TOKENIZER, text)
+        log_probs = plain.token_log_probs(p.network.module, TOKENIZER.bos_token_id, ids)
+        costs[line] = ids, -log_probs / math.log(2)
+    [found] = seqdiv.score(p, TEXTS, worst=3).models
+    order = sorted(costs, key=lambda line: -costs[line][1].mean())
+    assert [case.line for case in found.worst] == order[:3]
+    for case in found.worst:
+        ids, own = costs[case.line]
+        assert (case.steps, case.step.position) == (len(ids), own.argmax() + 1)
+        assert (case.per_step, case.step.cost) == pytest.approx((own.mean(), own.max()), rel=1e-4)
+        assert case.step.symbol == TOKENIZER.decode([ids[own.argmax()]])
+
+
+def test_worst_and_smooth_say_what_they_cannot_do_for_a_neural_model(p, examples):
+    with pytest.raises(seqdiv.SeqdivError, match="score each kind of model by itself"):
+        seqdiv.score([p, examples / "full.arpa"], TEXTS, worst=1)
+    with pytest.raises(seqdiv.SeqdivError, match="applies only to automata"):
+        seqdiv.score(p, TEXTS, smooth=0.1)

@@ -21,7 +21,8 @@ from seqdiv.api.inputs import (
 )
 from seqdiv.api.neural import WindowOptions, is_neural
 from seqdiv.api.texts import ScoreRequest, score_text
-from seqdiv.errors import SeqdivError, warn
+from seqdiv.api.worst import CaseDescriber, KeptString, check_worst, keep_worst, merge_worst
+from seqdiv.errors import SeqdivError, spell_option, warn
 from seqdiv.formats.neural import is_pair
 from seqdiv.io.corpus.alphabet import CorpusAlphabet
 from seqdiv.io.corpus.chunks import Chunk
@@ -31,15 +32,17 @@ from seqdiv.io.corpus.samples import SAMPLES
 from seqdiv.io.output import WriteRows, open_table_output
 from seqdiv.io.overlap import check_outputs
 from seqdiv.io.source import PathLike, ReadOptions, TextBlock
-from seqdiv.models.ngram.joining import BEGIN
+from seqdiv.models.automaton.labels import abbreviate
+from seqdiv.models.ngram.joining import BEGIN, UNK
 from seqdiv.models.protocols import Model, find_chunk_limit
 from seqdiv.models.scoring import Scores, WordScorer
 from seqdiv.results import batch_means
 from seqdiv.results.corpus import QUOTED_CHARACTERS, CorpusScore, Impossible, ModelScore
 from seqdiv.results.summary import Scored, drop_ranks, summarize, to_perplexity
-from seqdiv.results.units import Base, Unit, find_unit
+from seqdiv.results.units import Base, find_unit
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.runtime.parallel import Workers
+from seqdiv.transforms.smooth import can_be_smoothed, smooth_model
 
 #: For some layouts, the heading of a further column that describes each string in `each`.
 _LABELS = {"counts": ["count"], "xes": ["trace"]}
@@ -50,6 +53,8 @@ def score(
     corpus: CorpusLike,
     *,
     base: Base = 2,
+    smooth: float | None = None,
+    worst: int | None = None,
     tokens: str | None = None,
     encoding: str = "utf-8",
     each: PathLike | None = None,
@@ -67,6 +72,9 @@ def score(
         corpus: a path, an open text file, an iterable of lines or of sequences of symbols, or a
             mapping of those to their counts.
         base: 2, "e" or 10, for bits, nats or hartleys.
+        smooth: first mix each state of each automaton with this much of the uniform distribution.
+            The symbols that only the corpus has count as one more symbol, <unk>.
+        worst: list so many of the strings that cost each model most for each step, as its `worst`.
         tokens: how to split lines: "words", "chars", "tabs", "pautomac", "abbadingo" or "xes".
             By default, the corpus and the models' symbols decide.
         encoding: of the corpus.
@@ -81,7 +89,7 @@ def score(
 
     Returns:
         A `CorpusScore`. Each of its `models` has the cost `per_string` and `per_symbol` in the
-        unit of `base`, the `to_perplexity`, and the errors of their 95% intervals.
+        unit of `base`, the `perplexity`, and the errors of their 95% intervals.
 
     Example:
         >>> import seqdiv
@@ -100,7 +108,10 @@ def score(
     windows = WindowOptions(window, stride)
     windows.check(loaded)
     options = CorpusOptions.of(tokens, documents, field, encoding, reading)
-    request = ScoreRequest(loaded, names, options, windows, unit, workers)
+    _check_smoothing(loaded, smooth)
+    request = ScoreRequest(
+        loaded, names, options, windows, unit, workers, smooth, check_worst(worst)
+    )
     with open_table_output(each) if each is not None else nullcontext() as write:
         result = (score_text if is_text else _score_strings)(request, corpus, write)
     for note in result.notes:
@@ -124,6 +135,31 @@ def _load_models(
     return loaded
 
 
+def _check_smoothing(models: Sequence[Model], amount: float | None) -> None:
+    """Refuse to smooth a model of a kind that cannot be smoothed."""
+    for model in models:
+        if amount and not can_be_smoothed(model):
+            raise SeqdivError(
+                f"{spell_option('smooth')} applies only to automata and regular grammars",
+                "leave it out, or score this model by itself",
+                file=model.name,
+            )
+
+
+def _smooth_models(models: Sequence[Model], amount: float | None) -> Sequence[Model]:
+    """Return the models with some probability for every string, or unchanged without an `amount`.
+
+    Each gains the symbols of the others, and <unk> for all those that only the corpus has. A model
+    that has <unk> already goes on reading every symbol that it lacks as that.
+    """
+    if not amount:
+        return models
+    symbols = [*sorted(frozenset().union(*(model.vocabulary for model in models))), UNK]
+    return [
+        smooth_model(model, amount, () if UNK in model.symbols else symbols) for model in models
+    ]
+
+
 def _score_strings(
     request: ScoreRequest, given: CorpusLike, write: WriteRows | None
 ) -> CorpusScore:
@@ -133,36 +169,43 @@ def _score_strings(
         check_alike(models[0], model)
     check_unicode_forms(*models)
     alphabet = CorpusAlphabet.of(models)
-    extras = [_ScoreExtras() for _ in models]
+    extras, smoothed = [_ScoreExtras() for _ in models], _smooth_models(models, request.smooth)
     with read_corpus(given, request.options, alphabet) as corpus:
         if write:
             labels = _LABELS.get(corpus.layout, [])
             write([["line", "length", *labels, *request.names]])
         parsers = make_parsers(corpus, alphabet, models)
         scorer = _PieceScorer(
-            scorers=[model.make_scorer(alphabet.numbered) for model in models],
+            scorers=[model.make_scorer(alphabet.numbered) for model in smoothed],
             stops=not alphabet.is_process,
             is_one_string=corpus.is_one_string,
             has_bytes=corpus.splitting.tokens not in SAMPLES,
+            worst=request.worst,
         )
         workers, limit = choose_workers(models, request.workers), find_chunk_limit(models)
         with map_corpus(corpus, scorer.score, "Scoring", parsers, workers, limit) as pieces:
-            result = summarize(request.names, _collect_extras(pieces, extras), unit, write)
-    scores = tuple(
-        extra.complete(found, unit) for extra, found in zip(extras, result.models, strict=True)
+            scored = _collect_extras(pieces, extras, request.worst)
+            result = summarize(request.names, scored, unit, write)
+    describers = (
+        CaseDescriber(corpus, alphabet, model, own, unit)
+        for model, own in zip(models, scorer.scorers, strict=True)
     )
+    scores = tuple(map(_ScoreExtras.complete, extras, result.models, describers))
     result = replace(
         result,
         models=scores,
         empty_strings=corpus.tally.empty,
         tokens=corpus.splitting.tokens,
-        inputs=(f"Corpus: {corpus.part}",) if corpus.part else (),
-        notes=(*corpus.notes, *_note_zeros(scores)),
+        inputs=(
+            *([f"Corpus: {corpus.part}"] if corpus.part else []),
+            *_describe_implied_ends(models),
+        ),
+        notes=(*corpus.notes, *_note_zeros(scores), *_note_several_ends(models, scores)),
     )
     blocks = [extra.blocks for extra in extras if extra.blocks is not None]
     if result.strings == 1 and blocks:
         result = batch_means.add_block_intervals(result, np.concatenate(blocks), unit)
-    if any(score.unknown_words for score in scores) and _differ_in_words(models):
+    if any(score.unknown_words for score in scores) and _differ_in_words(smoothed):
         return drop_ranks(
             result,
             "the models have different vocabularies, so their perplexities are not comparable and "
@@ -181,21 +224,26 @@ class _ScoreExtras:
     known: Floats | None = None
     first_zero: Impossible | None = None  # the first string to meet a number that stands for zero
     blocks: Floats | None = None  # the log-probabilities of the blocks of a lone, long string
+    worst: Sequence[KeptString] = ()
 
-    def add(self, later: "_ScoreExtras") -> None:
-        """Take in what the model found in a later piece."""
+    def add(self, later: "_ScoreExtras", worst: int) -> None:
+        """Take in what the model found in a later piece, and keep so many `worst` strings."""
+        self.worst = merge_worst(self.worst, later.worst, worst)
         if later.known is not None:
             self.known = later.known if self.known is None else self.known + later.known
         self.first_zero = self.first_zero or later.first_zero
         if later.blocks is not None:
             self.blocks = later.blocks
 
-    def complete(self, score: ModelScore, unit: Unit) -> ModelScore:
-        """Return the model's score with its figures about unknown words, if it has any."""
+    def complete(self, score: ModelScore, describer: CaseDescriber) -> ModelScore:
+        """Return the model's score with its worst strings, and any figures about unknown words."""
+        score, unit = replace(score, worst=describer.describe(self.worst)), describer.unit
         if self.known is None:
             return score
         events, unknown, log_prob = self.known.tolist()
-        without = to_perplexity(-log_prob * unit.per_nat / (events - unknown), unit)
+        without = None
+        if events > unknown:  # a process has no stop, so all its events may be unknown
+            without = to_perplexity(-log_prob * unit.per_nat / (events - unknown), unit)
         return replace(
             score,
             unknown_words=int(unknown),
@@ -211,6 +259,7 @@ class _PieceScorer(NamedTuple):
     stops: bool  # whether the end of a string is an event
     is_one_string: bool  # whether the whole corpus is one string
     has_bytes: bool  # whether a line holds nothing but its string
+    worst: int  # how many of the worst strings to keep
 
     def score(self, piece: CorpusPiece) -> tuple[Scored, list[_ScoreExtras]]:
         """Return the log-probabilities of a piece's strings, and what else each model found."""
@@ -227,7 +276,9 @@ class _PieceScorer(NamedTuple):
             log_probs.append(scores.log_probs)
             impossible.append(_quote(piece, int(infinite[0]) if infinite.size else None))
             known = _sum_known(scores, own_events, counts)
-            extras.append(_ScoreExtras(known, _quote(piece, scores.first_zero), scores.blocks))
+            worst = keep_worst(piece, parsed, scores.log_probs, own_events, self.worst)
+            first_zero = _quote(piece, scores.first_zero)
+            extras.append(_ScoreExtras(known, first_zero, scores.blocks, worst))
         scored = Scored(
             lines=lines,
             events=events,
@@ -241,12 +292,12 @@ class _PieceScorer(NamedTuple):
 
 
 def _collect_extras(
-    pieces: Iterable[tuple[Scored, list[_ScoreExtras]]], totals: list[_ScoreExtras]
+    pieces: Iterable[tuple[Scored, list[_ScoreExtras]]], totals: list[_ScoreExtras], worst: int
 ) -> Iterator[Scored]:
     """Yield the scores of each piece, and add each model's extras to its `totals`."""
     for scored, extras in pieces:
         for total, extra in zip(totals, extras, strict=True):
-            total.add(extra)
+            total.add(extra, worst)
         yield scored
 
 
@@ -283,6 +334,26 @@ def _note_zeros(scores: Sequence[ModelScore]) -> Iterator[str]:
             yield (
                 f"{score.name}: line {first.line} is the first to meet a log10 value such as -99, "
                 f"which means zero but is scored as written: {first.text or '(empty)'}"
+            )
+
+
+def _describe_implied_ends(models: Sequence[Model]) -> list[str]:
+    """Return a line for each end that the strings of the corpus need not spell."""
+    ends = (model.chain_marks.implied_end for model in models if model.chain_marks)
+    return [
+        f"Corpus: each journey ends in {end}, whether or not it says so"
+        for end in dict.fromkeys(ends)
+        if end is not None
+    ]
+
+
+def _note_several_ends(models: Sequence[Model], scores: Sequence[ModelScore]) -> Iterator[str]:
+    """Yield a note for each chain that has impossible journeys, and too many ends to imply one."""
+    for model, score in zip(models, scores, strict=True):
+        if score.impossible and model.chain_marks and len(model.chain_marks.ends) > 1:
+            yield (
+                f"{score.name}: the chain has several ends ({abbreviate(model.chain_marks.ends)}), "
+                "so a journey is impossible unless it names its own"
             )
 
 

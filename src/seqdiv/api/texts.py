@@ -14,6 +14,7 @@ import numpy as np
 
 from seqdiv.api.driver import CorpusPiece, map_corpus
 from seqdiv.api.neural import WindowOptions, is_neural, limit_threads
+from seqdiv.api.worst import find_worst_rows, find_worst_step, merge_worst
 from seqdiv.errors import SeqdivError, quantify, spell_option
 from seqdiv.io.corpus.alphabet import PLAIN_TEXT, SEPARATORS, CorpusAlphabet
 from seqdiv.io.corpus.chunks import ListedStrings
@@ -34,6 +35,7 @@ from seqdiv.results.corpus import (
 )
 from seqdiv.results.summary import Scored, as_one_string, drop_ranks, summarize
 from seqdiv.results.units import Unit
+from seqdiv.results.worst import SurprisingCase
 from seqdiv.runtime.arrays import Floats, Ints, expand_row_indices, sum_by
 from seqdiv.runtime.parallel import Workers
 
@@ -50,6 +52,8 @@ class ScoreRequest(NamedTuple):
     windows: WindowOptions
     unit: Unit
     workers: Workers
+    smooth: float | None
+    worst: int  # how many strings to list for each model
 
 
 class _ScoredSpans(NamedTuple):
@@ -86,6 +90,9 @@ class _TokenScorer:
     """A `_TextScorer` for a neural model, which reads each document through its tokenizer."""
 
     model: NeuralModel
+    unit: Unit
+    most_cases: int  # how many of the worst documents to keep
+    worst: list[SurprisingCase] = field(default_factory=list)
     unknown: int = 0  # unknown words and written control tokens
     changed: int = 0  # documents that their tokens do not spell
     first_changed: int = 0  # the line of the first of those
@@ -102,9 +109,33 @@ class _TokenScorer:
                 self.first_changed = self.first_changed or line
         places = np.concatenate([each.places for each in encoded])
         log_probs = self.model.score_tokens(ids, piece.advance)
-        return _ScoredSpans(
+        spans = _ScoredSpans(
             expand_row_indices(ids.first), places, np.ones(len(places), np.int32), log_probs
         )
+        self.worst = merge_worst(self.worst, self._find_worst(lines, ids, spans), self.most_cases)
+        return spans
+
+    def _find_worst(
+        self, lines: list[int], ids: Strings, spans: _ScoredSpans
+    ) -> list[SurprisingCase]:
+        """Return the documents of a piece that cost most for each token."""
+        totals, cases = sum_by(spans.document, spans.log_probs, len(lines)), []
+        for row, per_step in find_worst_rows(totals, ids.lengths, self.most_cases):
+            tokens = slice(ids.first[row], ids.first[row + 1])
+            spell = partial(self._spell_token, ids.events[tokens])
+            case = SurprisingCase(
+                id=None,
+                line=lines[row],
+                steps=int(ids.first[row + 1] - ids.first[row]),
+                per_step=per_step * self.unit.per_nat,
+                step=find_worst_step(spans.log_probs[tokens], spell, self.unit),
+            )
+            cases.append(case)
+        return cases
+
+    def _spell_token(self, ids: Ints, index: int) -> str:
+        """Return the text of the token at `index` among `ids`."""
+        return self.model.tokenizer.decode(ids[index : index + 1])
 
     def _is_lossless(self, ids: Ints, text: str) -> bool:
         """Tell whether the tokens spell the text again, but for any spaces at its ends.
@@ -117,7 +148,12 @@ class _TokenScorer:
         return self.model.tokenizer.decode(ids).strip() == text.strip()
 
     def complete(self, score: ModelScore) -> ModelScore:
-        return replace(score, conventions=get_conventions(self.model), unknown_words=self.unknown)
+        return replace(
+            score,
+            conventions=get_conventions(self.model),
+            unknown_words=self.unknown,
+            worst=tuple(self.worst),
+        )
 
     def list_notes(self) -> list[str]:
         return []
@@ -222,18 +258,28 @@ def score_text(request: ScoreRequest, given: CorpusLike, write: WriteRows | None
 
 
 def _make_scorers(request: ScoreRequest) -> list[_TextScorer]:
-    """Return a scorer for each model, and refuse `tokens` if no model can split text that way."""
+    """Return a scorer for each model, and refuse the options that these models cannot follow."""
     tokens = request.options.tokens
     if tokens and all(map(is_neural, request.models)):
         raise SeqdivError(
             f"{spell_option('tokens')} does not apply to neural models", "leave it out"
+        )
+    if request.worst and not all(map(is_neural, request.models)):
+        raise SeqdivError(
+            f"{spell_option('worst')} cannot list the steps of a neural model beside those of "
+            "another kind, which reads the text line by line",
+            "score each kind of model by itself",
         )
     if tokens not in (None, "", *SEPARATORS):
         raise SeqdivError(
             f"text is not split as {tokens}", f"give {spell_option('tokens', 'words')} or chars"
         )
     return [
-        _TokenScorer(limit_threads(model.with_window(*request.windows), request.workers))
+        _TokenScorer(
+            limit_threads(model.with_window(*request.windows), request.workers),
+            request.unit,
+            request.worst,
+        )
         if is_neural(model)
         else _LineScorer(model, tokens)
         for model in request.models

@@ -21,6 +21,19 @@ def score(
     corpus: Annotated[
         str, typer.Option(metavar="FILE", help="One string a line, or JSON, a table, FASTA or XES.")
     ],
+    smooth: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=1,
+            metavar="E",
+            help="First mix each state with E of the uniform distribution.",
+        ),
+    ] = None,
+    worst: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="List the N most surprising strings or cases."),
+    ] = None,
     each: o.Each = None,
     plot: o.Plot = None,
     base: o.InBase = o.Base.BITS,
@@ -31,7 +44,16 @@ def score(
     with common.connect_workers(context) as workers:
         loaded = common.load_all(context, models)
         options = common.get_corpus_options(context)
-        result = seqdiv.score(loaded, corpus, base=base, each=each, workers=workers, **options)
+        result = seqdiv.score(
+            loaded,
+            corpus,
+            base=base,
+            smooth=smooth,
+            worst=worst,
+            each=each,
+            workers=workers,
+            **options,
+        )
     if plot is not None:
         seqdiv.plot(result, plot)
     common.show(context, result)

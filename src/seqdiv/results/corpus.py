@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from seqdiv.errors import escape_controls, quantify
 from seqdiv.results.base import NOT_IN_JSON, Displayed
 from seqdiv.results.text import align_columns, format_difference, format_interval
+from seqdiv.results.worst import SurprisingCase, format_cases
 
 #: The most that an `Impossible` holds of its string.
 QUOTED_CHARACTERS = 200
@@ -112,9 +113,10 @@ class ModelScore(Figures):
         first_zero: the first string to meet a log-probability of -99 in an n-gram model.
         rest: the figures of the possible strings, if some strings are impossible.
         unknown_words: the number of words that it read as its unknown word.
-        perplexity_without_unknown: an n-gram model's perplexity without those words.
+        perplexity_without_unknown: its perplexity without those words, unless it is neural.
         per_aligned_character: the cost per column, for pairs that came aligned.
         per_aligned_character_error: its error.
+        worst: the strings that cost most for each step, if they were asked for, worst first.
         curve: the figure per string as the corpus grows. It is not in JSON.
     """
 
@@ -134,6 +136,7 @@ class ModelScore(Figures):
     perplexity_without_unknown: float | None = None
     per_aligned_character: float | None = None
     per_aligned_character_error: float | None = None
+    worst: tuple[SurprisingCase, ...] = ()
     curve: tuple[Point, ...] = field(repr=False, metadata=NOT_IN_JSON)
 
     def __float__(self) -> float:
@@ -173,7 +176,10 @@ class CorpusScore(Displayed):
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return _format_report(self) if self.documents is None else _format_neural_report(self)
+        lines = [_format_report(self) if self.documents is None else _format_neural_report(self)]
+        for model in sorted(self.models, key=lambda model: model.rank or 0):
+            lines += format_cases(model.name, model.worst, self.unit)
+        return "\n".join(lines)
 
 
 def _format_report(result: CorpusScore) -> str:

@@ -56,6 +56,7 @@ MAY_ASK_THE_KIND = {
     "routes/exact/alignments.py": {"measure_alignments"},
     "routes/exact/automata.py": {"measure_automaton"},
     "routes/bounds/route.py": {"measure_by_bounds"},
+    "routes/chance/__init__.py": {"simulate_chance"},
     "routes/closest.py": {"fit_order", "_check_can_generate"},
     "routes/estimates/rates.py": {"_find_stationary_starts"},
     "routes/exact/expected_counts.py": {

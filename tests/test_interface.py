@@ -29,13 +29,15 @@ def objects():
     at, pairs = (ROOT / "examples").joinpath, [("Ivan", "Иван"), ("Anna", "Анна")]
     p, q, corpus = at("target.pcfg"), at("learned.pcfg"), at("visits.txt")
     ngrams = at("full.arpa"), at("pruned.arpa")
-    scored = seqdiv.score([q, p], corpus)
+    scored = seqdiv.score([q, p], corpus, worst=1)
+    measure = seqdiv.kl(*ngrams, explain=True, vocabulary="shared")
+    chance = seqdiv.kl(at("may.csv"), at("june.csv")).chance
     return {
         "Automaton": seqdiv.load(p),
         "Grammar": seqdiv.load(at("sentences.pcfg")),
         "NGramModel": seqdiv.load(ngrams[0]),
         "PairHMM": seqdiv.load("en-ru"),
-        "Measure": seqdiv.kl(*ngrams, explain=True, vocabulary="shared"),
+        "Measure": dataclasses.replace(measure, chance=chance),
         "Ranking": seqdiv.kl(ngrams[0], list(ngrams)),
         "KL along a corpus": seqdiv.kl(p, q, corpus=corpus, smooth=0.1, explain=True),
         "CorpusScore": scored,

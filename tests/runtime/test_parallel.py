@@ -36,6 +36,7 @@ ON_WORKERS = [
     "entropy tree.pcfg --samples 500 --json",
     "convergence forks.pcfg coin.pcfg --samples 20 -o plot.svg --json",
     "score tree.pcfg other.pcfg --corpus strings.txt --each -",
+    "score coin.pcfg forks.pcfg --corpus strings.txt --smooth 0.01 --worst 5 --json",
     "sample tree.pcfg -n 100",
     "sample en-el -n 100",
     "fit tree.pcfg --order 2 --samples 500 --to arpa -o -",
@@ -48,6 +49,7 @@ ON_WORKERS = [
 LOCAL = [
     "kl target.pcfg learned.pcfg --smooth 0.01 --explain --json",
     "kl full.arpa pruned.arpa --json",
+    "kl may.csv june.csv --json",
     "fit full.arpa --like pruned.arpa --to arpa -o -",
     "fit sentences.pcfg --order 2 --to arpa -o -",
     "fit --corpus strings.txt --order 2 --to arpa -o -",

@@ -23,6 +23,7 @@ from seqdiv.results.measure import Loss, Measure, convert_unit
 from seqdiv.results.ranking import Ranked, Ranking
 from seqdiv.results.units import Base, find_unit
 from seqdiv.routes.certify import certify
+from seqdiv.routes.chance import simulate_chance
 from seqdiv.routes.exact.infinite import compute_mass_outside
 from seqdiv.routes.question import Question
 from seqdiv.routes.ranking import Entry, rank_entries
@@ -150,7 +151,8 @@ def _measure_plain(question: Question, qs: Sequence[Model], options: MeasureOpti
                 result = certify(
                     _add_directions(result, _measure_one_way(back, lost[::-1], warned))
                 )
-        entries.append(Entry(forth, _add_inputs(result, question.p, given)))
+        chance = simulate_chance(replace(forth, q=q), options.smooth or 0.0, options.symmetric)
+        entries.append(Entry(forth, _add_inputs(replace(result, chance=chance), question.p, given)))
     return entries
 
 

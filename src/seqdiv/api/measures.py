@@ -179,7 +179,7 @@ def kl(
         estimate: sample even if there is an exact answer.
         samples: the strings, or runs of a process, in an estimate; with `precision`, the most.
         precision: work until the error is at most this share of the value.
-        seed: of an estimate, which does not depend on `workers`.
+        seed: of an estimate and of the `chance` figures, which do not depend on `workers`.
         workers: a number of threads, or a Dask client.
         corpus: measure the mean divergence of the next symbol, at the prefixes of this corpus. It
             and the options after it are as in `score`, and `explain` gives the worst positions.
@@ -190,6 +190,7 @@ def kl(
         A `Measure` for one Q, or a `Ranking` for a list. Values are in the unit of `base`, per
         string, or per symbol if P never stops. They are infinite if Q lacks a string of P. With a
         `corpus`, it is a `CorpusDivergence` or a `CorpusRanking`, per position of the corpus.
+        For two tables of counts, its `chance` is what two samples from one chain would give.
 
     Example:
         >>> import seqdiv
@@ -265,7 +266,9 @@ def js(
         reading: how to read the models that are given as files or tables, as in `load`.
 
     Returns:
-        A `Measure` for one Q, or a `Ranking` for a list, with values in the unit of `base`.
+        A `Measure` for one Q, or a `Ranking` for a list, with values in the unit of `base`. Its
+        `error` is that of the computation, and is no test. For two tables of counts, its `chance`
+        is what two samples from one chain would give.
 
     Example:
         >>> import seqdiv

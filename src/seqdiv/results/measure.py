@@ -8,6 +8,7 @@ from typing import Literal
 
 from seqdiv.errors import escape_controls, quantify
 from seqdiv.results.base import Displayed
+from seqdiv.results.chance import Chance
 from seqdiv.results.explanation import TOP_ROWS, Explanation, list_top_rows
 from seqdiv.results.text import (
     align_columns,
@@ -69,6 +70,7 @@ class Measure(Displayed):
         largest_correction: the furthest that the total of an n-gram context was from 1.
         lost: what a shared vocabulary took from P and from Q.
         directions: the two halves of a symmetric divergence.
+        chance: for two tables of counts, what two samples of their sizes from one chain give.
         inputs: a line for each model, which says what was read.
         notes: the repairs that were made to the inputs, and other remarks.
         explanation: the share of each pair of states, if it was asked for.
@@ -97,6 +99,7 @@ class Measure(Displayed):
     largest_correction: float | None = None
     lost: tuple[Loss, ...] = ()
     directions: tuple["Measure", ...] = ()
+    chance: Chance | None = None
     inputs: tuple[str, ...] = field(default=(), compare=False)
     notes: tuple[str, ...] = ()
     explanation: Explanation | None = field(default=None, repr=False)
@@ -127,6 +130,7 @@ def convert_unit(result: Measure, unit: Unit) -> Measure:
         unit=unit.name,
         explanation=explanation,
         directions=tuple(convert_unit(part, unit) for part in result.directions),
+        chance=result.chance and result.chance.convert_unit(unit),
     )
 
 
@@ -138,6 +142,7 @@ TITLES = {
     "js": "Jensen-Shannon divergence",
 }
 ALWAYS_FINITE = "The Jensen-Shannon divergence is always finite: seqdiv js."
+NOT_A_TEST = "The ± is only the error of the computation. It does not test whether the data differ."
 
 
 def _format_report(result: Measure) -> str:
@@ -146,19 +151,39 @@ def _format_report(result: Measure) -> str:
         forth, back = result.directions
         parts = f"From P to Q\n{forth}", f"From Q to P, with the two exchanged\n{back}"
         notes = [note for note in result.notes if note not in (*forth.notes, *back.notes)]
-        top = "\n".join(
-            [f"Symmetric {_format_headline(result)}", *map(escape_controls, result.inputs), *notes]
-        )
-        return "\n\n".join([top, *parts])
+        top = [f"Symmetric {_format_headline(result)}"]
+        top += (f"  {line}" for line in align_columns(_describe_chance(result)))
+        top += [*map(escape_controls, result.inputs), *notes, *_explain_chance(result)]
+        return "\n\n".join(["\n".join(top), *parts])
     details = _describe_infinite(result) if math.isinf(result.value) else _describe_finite(result)
-    facts = [*details, *describe_adjustments(result)]
+    facts = [*details, *describe_adjustments(result), *_describe_chance(result)]
     lines = [_format_headline(result), *(f"  {line}" for line in align_columns(facts))]
     lines += [*map(escape_controls, result.inputs), *result.notes]
     if math.isinf(result.value):
         lines.append(ALWAYS_FINITE)
+    if may_look_like_a_test(result):
+        lines.append(NOT_A_TEST)
+    lines += _explain_chance(result)
     if result.explanation is not None:
         lines += ["", *_format_explanation(result, result.explanation)]
     return "\n".join(lines)
+
+
+def may_look_like_a_test(result: Measure) -> bool:
+    """Tell whether the result is a Jensen-Shannon divergence that is printed with an interval."""
+    return result.measure == "js" and result.method == "estimate"
+
+
+def _describe_chance(result: Measure) -> list[list[str]]:
+    """Return the row of what chance alone would give, if the models are tables of counts."""
+    return [["by chance", result.chance.format_figures(result.unit)]] if result.chance else []
+
+
+def _explain_chance(result: Measure) -> list[str]:
+    """Return the lines that say what the row of chance is, and what tests two event logs."""
+    if result.chance is None:
+        return []
+    return [f"By chance: between {result.chance.describe_samples()}.", *result.chance.list_advice()]
 
 
 def _format_headline(result: Measure) -> str:

@@ -8,6 +8,7 @@ from seqdiv.errors import escape_controls, quantify
 from seqdiv.results.base import Displayed
 from seqdiv.results.measure import (
     ALWAYS_FINITE,
+    NOT_A_TEST,
     TITLES,
     Kind,
     Measure,
@@ -16,6 +17,7 @@ from seqdiv.results.measure import (
     describe_method,
     describe_unit,
     format_value,
+    may_look_like_a_test,
 )
 from seqdiv.results.text import (
     align_columns,
@@ -105,10 +107,26 @@ def _format_report(result: Ranking) -> str:
     lines += result.notes
     if math.isinf(ranked[-1].value):
         lines.append(ALWAYS_FINITE)
+    if any(map(may_look_like_a_test, ranked)):
+        lines.append(NOT_A_TEST)
+    lines += _describe_chances(ranked)
     for model in ranked:
         if model.explanation is not None:
             lines += ["", f"{escape_controls(model.name)}:", str(model)]
     return "\n".join(lines)
+
+
+def _describe_chances(ranked: Sequence[Ranked]) -> list[str]:
+    """Return a line on what chance alone would give for each table of counts, and any advice."""
+    lines, advice = [], []
+    for model in ranked:
+        if chance := model.chance:
+            lines.append(
+                f"{escape_controls(model.name)} by chance, between {chance.describe_samples()}: "
+                f"{chance.format_figures(model.unit)}"
+            )
+            advice = chance.list_advice()
+    return lines + advice
 
 
 def describe_all_losses(ranked: Sequence[Ranked]) -> Iterator[list[str]]:

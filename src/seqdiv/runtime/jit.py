@@ -29,7 +29,10 @@ def kernel(function: _Function) -> _Function:
 
 
 def allocating_kernel(function: _Function) -> _Function:
-    """Compile `function` as `kernel` does, but let it make arrays or lists of its own."""
+    """Compile `function` as `kernel` does, but let it make arrays or lists of its own.
+
+    A kernel to which Python hands a random generator must be of this kind too.
+    """
     options = internals.ALLOCATING_OPTIONS if TUNED else PLAIN_OPTIONS
     return cast(_Function, internals.compile_cached(function, options))
 

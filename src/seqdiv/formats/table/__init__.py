@@ -75,7 +75,8 @@ def read_sheet(sheet: Sheet, options: FileOptions, is_file: bool = True) -> Draf
             raise SeqdivError(*NO_MODEL) from error
         raise
     read_as = "; ".join([draft.read_as, *reading.remarks])
-    return replace(draft, repairs=(*sheet.notes, *reading.notes, *draft.repairs), read_as=read_as)
+    repairs = (*sheet.notes, *reading.notes, *draft.repairs)
+    return replace(draft, repairs=repairs, read_as=read_as, departures=reading.departures)
 
 
 def _to_draft(reading: Interpretation, options: FileOptions) -> Draft:

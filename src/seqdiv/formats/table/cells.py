@@ -150,6 +150,16 @@ def is_unit(sums: Any) -> Any:
     return is_near(sums, 1) | is_near(sums, PERCENT)
 
 
+def count_departures(states: Sequence[str], sums: Floats, values: Floats) -> dict[str, float]:
+    """Return the `sums` of the `values` by state if those are counts, and else nothing.
+
+    Whole numbers are probabilities or percentages if every state's sum is about 1 or 100.
+    """
+    if not is_whole(values) or is_unit(sums[sums > 0]).all():
+        return {}
+    return dict(zip(states, sums.tolist(), strict=False))
+
+
 def check_values(cells: Cells) -> None:
     """Refuse the first cell that is neither empty nor a number from 0 up."""
     unusable: Bools = (cells.kind >= MISSING) | (cells.value < 0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt, spell_option
-from seqdiv.formats.table.cells import Cells, check_values, to_probabilities
+from seqdiv.formats.table.cells import Cells, check_values, count_departures, to_probabilities
 from seqdiv.formats.table.columns import (
     VALUE_WORDS,
     find_counts,
@@ -40,7 +40,10 @@ def read(frame: Frame, options: FileOptions) -> Interpretation:
     line, name = int(grid.values.line[0, 0]), grid.columns[0]
     place = () if grid.column_names is None else (f"{way} {excerpt(name)}",)
     model = labels.LabelledVector(to_probabilities(grid.values.transpose())[0], grid.rows)
-    return Interpretation(model, (*place, *grid.remarks), is_evident, name=name, line=line)
+    departures = count_departures([name], grid.values.value.sum(axis=0), grid.values.value)
+    return Interpretation(
+        model, (*place, *grid.remarks), is_evident, name=name, line=line, departures=departures
+    )
 
 
 def _find_numeric_names(frame: Frame, options: FileOptions) -> int | None:

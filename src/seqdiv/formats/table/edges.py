@@ -12,6 +12,7 @@ from seqdiv.formats.table.cells import (
     Cells,
     check_separators,
     check_values,
+    count_departures,
     is_near,
     is_unit,
     is_whole,
@@ -61,7 +62,10 @@ def read(frame: Frame, options: FileOptions) -> Interpretation:
     layout = "list of edges"
     if frame.header is not None and frame.header[[start, end]].count_words() == 2:
         layout += f" ({frame.get_heading(start)} -> {frame.get_heading(end)})"
-    return Interpretation(chain, (layout, *remarks, *frame.remarks))
+    leaving, source = np.unique(np.array(sources, object), return_inverse=True)
+    counts = rows.value[:, values]
+    departures = count_departures(leaving.tolist(), sum_by(source, counts, len(leaving)), counts)
+    return Interpretation(chain, (layout, *remarks, *frame.remarks), departures=departures)
 
 
 def _refuse_shape() -> Misfit:

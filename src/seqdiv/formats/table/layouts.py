@@ -1,5 +1,6 @@
 """What the readers of the three layouts are given, and what they return."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -91,6 +92,7 @@ class Interpretation(NamedTuple):
     notes: tuple[str, ...] = ()
     name: str = "0"  # of a distribution
     line: int | None = None
+    departures: Mapping[str, float] = {}  # how often each state was left, if the values are counts
 
     def find_wrong_sum(self) -> tuple[str, float] | None:
         """Return the first state whose probabilities do not sum to about 1, with their sum."""

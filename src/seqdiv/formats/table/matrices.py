@@ -14,6 +14,7 @@ from seqdiv.formats.table.cells import (
     PERCENT,
     Cells,
     check_values,
+    count_departures,
     is_near,
     is_unit,
     is_whole,
@@ -72,7 +73,8 @@ def read(frame: Frame, options: FileOptions) -> Interpretation:
     _check_last_row(grid, chain, options)
     has_names = not (_is_unnamed(grid.row_names) and _is_unnamed(grid.column_names))
     notes = (_BY_POSITION,) if has_names and not is_by_name and options.kind is None else ()
-    return Interpretation(chain, grid.remarks, is_evident, notes)
+    departures = count_departures(chain.states, values.sum(axis=1), values)
+    return Interpretation(chain, grid.remarks, is_evident, notes, departures=departures)
 
 
 def _refuse_shape() -> Misfit:

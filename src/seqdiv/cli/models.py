@@ -49,10 +49,14 @@ def draw(
     ] = None,
     output: o.Output = "-",
     smooth: o.Smooth = None,
+    arcs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Draw only the N arcs that are used most."),
+    ] = None,
 ) -> None:
     """Draw a state diagram: .dot, or .svg, .png and .pdf through Graphviz."""
     models = common.load_all(context, [model] if q is None else [model, q])
-    seqdiv.draw(*models, path=output, smooth=smooth)
+    seqdiv.draw(*models, path=output, smooth=smooth, arcs=arcs)
 
 
 @app.command()

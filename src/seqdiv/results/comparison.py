@@ -74,11 +74,13 @@ class ActivityChange:
     Attributes:
         name: the activity.
         counts: how often each group has it.
+        rates: those counts for each case.
         p_value: which allows for the number of activities. It is large for a rare activity.
     """
 
     name: str
     counts: tuple[int, ...]
+    rates: tuple[float, ...]
     p_value: float
 
 
@@ -110,7 +112,7 @@ class Comparison(Displayed):
         too_small: the groups that have too few cases or users to be judged.
         steps: the steps that changed, strongest first.
         activities: those that are new or gone, and any that changed with no one step to blame.
-        context_length: the length of the contexts by which the size is measured.
+        context_length: the length of the longest contexts by which the size is measured.
         detectable: how far the probability of a step after a typical activity would have had to
             move, to be found four times in five. It is None if no step could be tested.
         shuffles: how many were made. The least p-value is 1 / (shuffles + 1).
@@ -158,7 +160,7 @@ class Comparison(Displayed):
 
     def state_size(self) -> str:
         """Return the size with its interval, and the contexts by which it is measured."""
-        contexts = quantify(self.context_length, "step")
+        contexts = "1 step" if self.context_length == 1 else f"up to {self.context_length} steps"
         return f"{format_interval(self.value, self.error)} bits a case, by contexts of {contexts}"
 
     def __str__(self) -> str:
@@ -273,17 +275,23 @@ def _tabulate_step(step: StepChange, names: Sequence[str], shuffles: int) -> lis
 
 def _classify_activity(activity: ActivityChange, names: Sequence[str]) -> tuple[str, str]:
     """Return the heading under which an activity is listed, and its entry there."""
-    name, counts = format_event(activity.name), activity.counts
+    name, counts, rates = format_event(activity.name), activity.counts, activity.rates
+    if all(counts):
+        figures = f"{rates[0]:.3g} → {rates[1]:.3g}"
+        if len(names) > 2:
+            least, most = rates.index(min(rates)), rates.index(max(rates))
+            figures = (
+                f"from {min(rates):.3g} in {names[least]} to {max(rates):.3g} in {names[most]}"
+            )
+        return "Changed with no one step to blame", f"{name} (a case has {figures})"
     if len(names) == 2:
+        kind = "Activities that are gone" if counts[0] else "New activities"
         entry = f"{name} ({counts[0]:,} → {counts[1]:,} times)"
-        kind = "New activities" if not counts[0] else "Activities that are gone"
     else:
         lacking = [group for group, count in zip(names, counts, strict=True) if not count]
         listed = (
-            ", ".join(lacking) if len(lacking) <= MOST_SHOWN_GROUPS else f"{len(lacking)} groups"
+            ", ".join(lacking) if len(lacking) < MOST_SHOWN_GROUPS else f"{len(lacking)} groups"
         )
-        entry = f"{name} ({sum(counts):,} times{f', never in {listed}' if lacking else ''})"
         kind = "Activities that a group lacks"
-    if activity.p_value > LEVEL:
-        return "Missing from a group, but too rare to tell", entry
-    return "Changed with no one step to blame" if all(counts) else kind, entry
+        entry = f"{name} ({quantify(sum(counts), 'time')}, never in {listed})"
+    return "Missing from a group, but too rare to tell" if activity.p_value > LEVEL else kind, entry

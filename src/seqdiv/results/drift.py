@@ -21,7 +21,8 @@ class Change:
         cases: how many cases before and after the change those figures count.
         case_range: the cases at which a gradual change begins and ends, or None for a sudden one.
         time_range: when those two cases start, or None.
-        shuffles: how many were made for the p-values.
+        shuffles: how many were made for the p-value.
+        step_shuffles: how many were made for those of the steps, which take the date as given.
     """
 
     case: int
@@ -33,6 +34,7 @@ class Change:
     case_range: tuple[int, int] | None
     time_range: tuple[str, str] | None
     shuffles: int
+    step_shuffles: int
 
     def describe(self) -> str:
         """Return when it happened, as in "at 2024-05-19 08:15, case 2,451"."""
@@ -120,7 +122,7 @@ class Drift(Displayed):
             if not change.steps:
                 lines.append("  No single step stands out: the change is spread over several.")
             parts = format_changes(
-                change.steps, change.activities, ["before", "after"], change.shuffles
+                change.steps, change.activities, ["before", "after"], change.step_shuffles
             )
             lines += [f"  {line}" for line in parts if line]
         return "\n".join([*lines, "", *map(escape_controls, (*self.inputs, *self.notes))])

@@ -14,9 +14,9 @@ import numpy as np
 
 from seqdiv.results.comparison import LEVEL
 from seqdiv.results.drift import Change, Drift
-from seqdiv.runtime.arrays import Floats, Ints
+from seqdiv.runtime.arrays import Ints
+from seqdiv.twosample.groups import shuffle_groups
 from seqdiv.twosample.locating import choose_probes, fit_ramp, locate_cut
-from seqdiv.twosample.naming import Findings
 from seqdiv.twosample.residuals import Features
 from seqdiv.twosample.shuffles import Chance, Dealer, UnitGrouping
 from seqdiv.twosample.steps import CaseSteps
@@ -39,7 +39,6 @@ _FEWEST_SHUFFLES, _MOST_SHUFFLES = 199, 999
 class _Scan(NamedTuple):
     """A test of intervals of some cases, whose bins end at `edges`."""
 
-    steps: CaseSteps
     edges: Ints
     job: ShuffleJob
     null: NullDistribution
@@ -72,7 +71,7 @@ class ChangeFinder:
     def __init__(self, steps: CaseSteps, cuttable: Ints, chance: Chance) -> None:
         """`cuttable` lists the cases that start later than the one before them."""
         self._steps, self._cuttable, self._chance = steps, cuttable, chance
-        self._tested: dict[tuple[int, int, int], _Scan] = {}
+        self._tested: dict[tuple[int, int, int], NullDistribution] = {}
 
     def find_changes(self, spell_time: Callable[[int], str | None]) -> Drift:
         """Return the changes. `spell_time` gives the start of a case, if the log has dates."""
@@ -107,7 +106,7 @@ class ChangeFinder:
         job = ShuffleJob(features, Dealer(labels, units), intervals, pick_largest)
         chance = self._chance.branch(lo, hi, cut or 0)
         null = shuffle_labels(job, chance, _FEWEST_SHUFFLES, _MOST_SHUFFLES, may_give_up=True)
-        return _Scan(steps, edges, job, null)
+        return _Scan(edges, job, null)
 
     def _split(self, lo: int, hi: int, scan: _Scan | None = None) -> list[int]:
         """Return the cuts within a stretch, which may have been scanned already."""
@@ -130,16 +129,17 @@ class ChangeFinder:
                 edges[k] = before + locate_cut(probes, self.list_candidates(before, after))
         return edges[1:-1]
 
-    def _test_cut(self, lo: int, cut: int, hi: int) -> _Scan:
+    def _test_cut(self, lo: int, cut: int, hi: int) -> NullDistribution:
+        """Return the test of whether the stretch around a cut changes anywhere."""
         if (lo, cut, hi) not in self._tested:
-            self._tested[lo, cut, hi] = self._scan(lo, hi, cut)
+            self._tested[lo, cut, hi] = self._scan(lo, hi, cut).null
         return self._tested[lo, cut, hi]
 
     def _prune(self, cuts: list[int]) -> list[int]:
         """Drop the weakest cut, and place the others anew, until the sides of each differ."""
         while cuts := self._relocate(cuts, 0, self._steps.cases):
             edges = [0, *cuts, self._steps.cases]
-            p_values = [self._test_cut(*edges[k : k + 3]).null.p_value for k in range(len(cuts))]
+            p_values = [self._test_cut(*edges[k : k + 3]).p_value for k in range(len(cuts))]
             if max(p_values) <= _CUT_LEVEL:
                 break
             del cuts[p_values.index(max(p_values))]
@@ -173,28 +173,26 @@ class ChangeFinder:
         self, shift: _Shift, lo: int, hi: int, spell_time: Callable[[int], str | None]
     ) -> tuple[Change, list[int]]:
         """Return a change between the cases `lo` and `hi`, and its strongest steps."""
-        scan = self._test_cut(lo, shift.middle, hi)
-        features, middle = scan.job.features, shift.middle - lo
-        sides = np.array([[0, np.searchsorted(scan.edges, middle)]] * 2)
-        scores: Floats = features.score(features.accumulate(scan.job.dealer.labels), sides)
-        # The cases on a ramp are not counted, but each side keeps at least a fifth of its own.
-        before = max(shift.ends[0] - lo, middle // 5, 1)
+        # The cases on a ramp are not compared, but each side keeps at least a fifth of its own.
+        before = max(shift.ends[0] - lo, (shift.middle - lo) // 5, 1)
         after = max(hi - shift.ends[1], (hi - shift.middle) // 5, 1)
-        labels = np.repeat([0, 2, 1], [before, hi - lo - before - after, after])
-        findings = Findings(scan.steps, features, scores, scan.null, labels)
-        changed = findings.list_changed()
-        activities = findings.list_activities(changed, scan.job.dealer.units)
+        sides = self._steps.take_cases(np.r_[lo : lo + before, hi - after : hi])
+        labels = np.repeat([0, 1], [before, after])
+        findings = shuffle_groups(sides, labels, 2, self._chance.branch(shift.middle))
+        changed, null = findings.list_changed(), self._test_cut(lo, shift.middle, hi)
+        activities = findings.list_activities(changed)
         first, last = map(spell_time, shift.ends)
         change = Change(
             case=shift.middle,
             time=spell_time(shift.middle),
-            p_value=scan.null.p_value,
+            p_value=null.p_value,
             steps=tuple(map(findings.describe, changed)),
             activities=tuple(each for each in activities if each.p_value <= LEVEL),
             cases=(before, after),
             case_range=shift.ramp,
             time_range=(first, last) if shift.ramp and first and last else None,
-            shuffles=scan.null.shuffles,
+            shuffles=null.shuffles,
+            step_shuffles=findings.null.shuffles,
         )
         return change, changed or findings.rank_steps()[:1]
 

@@ -11,7 +11,7 @@ from seqdiv.twosample.naming import Findings
 from seqdiv.twosample.residuals import FAMILIES, Features
 from seqdiv.twosample.shuffles import Chance, Dealer, UnitGrouping
 from seqdiv.twosample.size import measure_size
-from seqdiv.twosample.steps import DEPTH, UNSEEN, CaseSteps
+from seqdiv.twosample.steps import DEPTH, FIRST_ACTIVITY, UNSEEN, CaseSteps
 from seqdiv.twosample.testing import ShuffleJob, pool_groups, shuffle_labels
 
 #: The cases, or the users, that a group needs in order to be judged.
@@ -22,26 +22,29 @@ _CLOSEST_STEPS = 8
 _MAPPED_MOVES = 400
 
 
+def shuffle_groups(steps: CaseSteps, labels: Ints, count: int, chance: Chance) -> Findings:
+    """Test whether so many groups differ. Case i is in group labels[i]."""
+    size = count * len(steps.table.symbol)
+    limits.check(size, limits.GROUP_STEPS, "groups × distinct steps", "give fewer groups")
+    units = UnitGrouping.of(steps.units, steps.cases)
+    features = Features(steps, units, units.measure_crowding(labels), count)
+    each_group = np.column_stack([np.arange(count), np.arange(count) + 1])
+    job = ShuffleJob(features, Dealer(labels, units), each_group, pool_groups)
+    return Findings(steps, job, shuffle_labels(job, chance, _FEWEST_SHUFFLES, _MOST_SHUFFLES))
+
+
 def compare_groups(
     steps: CaseSteps, labels: Ints, groups: Sequence[CaseGroup], chance: Chance
 ) -> Comparison:
     """Test whether the groups differ, and measure by how much. Case i is in groups[labels[i]]."""
-    cells, count = len(steps.table.symbol), len(groups)
-    limits.check(count * cells, limits.GROUP_STEPS, "groups × distinct steps", "give fewer groups")
-    units = UnitGrouping.of(steps.units, steps.cases)
-    dealer = Dealer(labels, units)
-    features = Features(steps, units, units.measure_crowding(labels), count)
-    each_group = np.column_stack([np.arange(count), np.arange(count) + 1])
-    job = ShuffleJob(features, dealer, each_group, pool_groups)
-    null = shuffle_labels(job, chance.branch(0), _FEWEST_SHUFFLES, _MOST_SHUFFLES)
-    scores = features.score(features.accumulate(labels), each_group)
-    findings = Findings(steps, features, scores, null, labels)
-    changed, length = findings.list_changed(), 1
-    if changed:
-        length = int(steps.table.length[changed].max())
-    elif null.p_value <= LEVEL:
-        length = null.strongest % FAMILIES % DEPTH + 1  # arrivals are made of the shortest steps
-    size = measure_size(steps, dealer, count, length, chance.branch(1))
+    findings = shuffle_groups(steps, labels, len(groups), chance.branch(0))
+    null, changed, table = findings.null, findings.list_changed(), steps.table
+    # Longer contexts are noisier, so only an activity whose longer context changed gets them.
+    lengths = np.ones(FIRST_ACTIVITY + len(table.activities), np.int64)
+    np.maximum.at(lengths, table.oldest[table.suffix[table.suffix[changed]]], table.length[changed])
+    if null.p_value <= LEVEL and not changed:
+        lengths[:] = null.strongest % FAMILIES % DEPTH + 1  # arrivals consist of shortest steps
+    size = measure_size(steps, findings.dealer, len(groups), lengths, chance.branch(1))
     closest = [] if changed else findings.rank_steps()[:_CLOSEST_STEPS]
     return Comparison(
         changed=null.p_value <= LEVEL,
@@ -50,9 +53,9 @@ def compare_groups(
         error=size.error,
         groups=tuple(groups),
         steps=tuple(findings.describe(step, size.shares) for step in changed),
-        activities=tuple(findings.list_activities(changed, units)),
-        context_length=length,
-        detectable=findings.find_detectable(null.find_threshold()),
+        activities=tuple(findings.list_activities(changed)),
+        context_length=int(lengths.max()),
+        detectable=findings.find_detectable(),
         shuffles=null.shuffles,
         closest=tuple(map(findings.describe, closest)),
         map=_collect_map(steps, findings, changed),

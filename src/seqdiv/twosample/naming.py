@@ -1,20 +1,18 @@
 """The steps and the activities that a report names, with their figures in each group."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from seqdiv.models.ngram.joining import BEGIN
 from seqdiv.results.comparison import LEVEL, ActivityChange, StepChange
-from seqdiv.runtime.arrays import Floats, Ints, divide_or_zero, expand_row_indices
-from seqdiv.twosample.residuals import Features
-from seqdiv.twosample.shuffles import UnitGrouping
+from seqdiv.runtime.arrays import Floats, divide_or_zero, expand_row_indices
 from seqdiv.twosample.steps import FIRST_ACTIVITY, START, STOP, CaseSteps, StepTable
-from seqdiv.twosample.testing import NullDistribution
+from seqdiv.twosample.testing import NullDistribution, ShuffleJob
 
-_Z_95 = 1.959964
-#: The standard errors by which a step must change more than its suffix does in other contexts.
-_Z_APART = 3
+#: Quantiles of the normal distribution: for an interval of 95%, and for a power of 80%.
+_Z_95, _Z_80 = 1.959964, 0.841621
 
 
 def name_step(table: StepTable, step: int) -> tuple[tuple[str, ...], str | None]:
@@ -27,22 +25,16 @@ def name_step(table: StepTable, step: int) -> tuple[tuple[str, ...], str | None]
 
 
 class Findings:
-    """The scores and p-values of one test, and the counts of the groups that it compared."""
+    """The scores and p-values of one test of groups, and the groups' counts."""
 
-    def __init__(
-        self,
-        steps: CaseSteps,
-        features: Features,
-        scores: Floats,
-        null: NullDistribution,
-        labels: Ints,
-    ) -> None:
-        """Take a row of `scores` for each group. Cases with a label past those are not counted."""
-        self._steps, self._table, self._labels = steps, steps.table, labels
-        self._features, self._groups = features, len(scores)
-        self.counts = steps.count_steps(labels, len(scores) + 1)[:-1]
+    def __init__(self, steps: CaseSteps, job: ShuffleJob, null: NullDistribution) -> None:
+        self.null, self.dealer = null, job.dealer
+        self._steps, self._table, self._features = steps, steps.table, job.features
+        features, labels = job.features, job.dealer.labels
+        self.counts = steps.count_steps(labels, features.groups)
         self._visits = np.array([steps.table.sum_by_context(row) for row in self.counts])
         self._design_effect = features.moments.compute_design_effect()
+        scores = features.score(features.accumulate(labels), job.intervals)
         families = np.split(scores.max(0), features.bounds[1:-1])
         p_values = np.concatenate([null.adjust(k, each) for k, each in enumerate(families)])
         size, chosen = len(self._table.symbol), len(features.steps)
@@ -51,7 +43,27 @@ class Findings:
         self._p_values[features.steps] = p_values[:chosen]
         self._scores[features.steps] = scores.max(0)[:chosen]
         self._outliers[features.steps] = scores.argmax(0)[:chosen]
-        self._arrival_p_values = p_values[chosen:]
+        #: The p-value of the arrivals at each symbol.
+        self._arrivals = np.ones(FIRST_ACTIVITY + len(self._table.activities))
+        self._arrivals[features.symbols] = p_values[chosen:]
+        #: The z-score that a step needs in order to be named.
+        self._least_z = math.sqrt(null.find_threshold())
+        self._test_within_arrivals()
+
+    def _test_within_arrivals(self) -> None:
+        """Give the steps into a symbol whose arrivals changed a second, less strict test.
+
+        They need allow only for one another, by Bonferroni's bound on the tail of a chi-square. No
+        p-value falls below that of the arrivals, so this raises no false alarm of its own.
+        """
+        table, groups = self._table, len(self.counts)
+        is_open = self._arrivals[table.symbol] <= LEVEL
+        steps = self._features.steps[self._features.is_scored[: len(self._features.steps)]]
+        steps = steps[is_open[steps] & (table.length[steps] == 1)]
+        tests = len(steps) * (groups if groups > 2 else 1)
+        bounds = [tests * math.erfc(math.sqrt(score / 2)) for score in self._scores[steps]]
+        second = np.maximum(bounds, self._arrivals[table.symbol[steps]])
+        self._p_values[steps] = np.minimum(self._p_values[steps], second)
 
     def rank_steps(self) -> list[int]:
         """Return the steps that were scored, from the highest score down."""
@@ -78,7 +90,7 @@ class Findings:
             outside, outside_variance = _contrast(*others, group)
             excess = (inside - outside) * np.sign(inside)
             noise = np.sqrt(design_effect * (inside_variance + outside_variance))
-            if excess < max(_Z_APART * noise, abs(inside) / 2):
+            if excess < max(self._least_z * noise, abs(inside) / 2):
                 return True
         return False
 
@@ -99,38 +111,35 @@ class Findings:
             bits=None if shares is None else float(shares[step]),
         )
 
-    def list_activities(self, named: list[int], units: UnitGrouping) -> Iterator[ActivityChange]:
+    def list_activities(self, named: list[int]) -> Iterator[ActivityChange]:
         """Yield the activities that a group lacks, and the arrivals that no `named` step explains.
 
         All events count here, even those near the ends of an export. If k units have an activity,
         a group with the share π of the units lacks it by chance with probability (1 − π)^k at most.
         """
-        table, strings, groups = self._table, self._steps.strings, self._groups
-        width, case = len(table.activities), expand_row_indices(strings.first)
-        keys = self._labels.astype(np.int64)[case] * width + strings.events
-        counts = np.bincount(keys, minlength=(groups + 1) * width).reshape(-1, width)[:groups].T
+        table, strings, groups = self._table, self._steps.strings, len(self.counts)
+        labels, units, width = self.dealer.labels, self.dealer.units, len(table.activities)
+        case = expand_row_indices(strings.first)
+        keys = labels.astype(np.int64)[case] * width + strings.events
+        counts = np.bincount(keys, minlength=groups * width).reshape(groups, width).T
         is_lacking = (counts.max(1) > 0) & (counts.min(1) == 0)
-        unit = np.empty(len(self._labels), np.int64)
+        unit = np.empty(len(labels), np.int64)
         unit[units.members] = expand_row_indices(units.first)
-        places = np.flatnonzero(is_lacking[strings.events] & (keys < groups * width))
-        having = np.bincount(np.unique(unit[case[places]] * width + strings.events[places]) % width)
-        weights = 1 / units.sizes[unit]
-        shares = np.bincount(self._labels, weights, groups + 1)[:groups]
-        tests = np.count_nonzero(counts.any(1)) * groups
-        found: dict[int, float] = {}
-        for activity in np.flatnonzero(is_lacking).tolist():
-            absent = shares[counts[activity] == 0].max() / shares.sum()
-            found[activity] = min(1.0, tests * float(1 - absent) ** int(having[activity]))
-        explained = set(table.symbol[named].tolist())
-        for symbol, p in zip(self._features.symbols.tolist(), self._arrival_p_values, strict=True):
-            if p <= LEVEL and symbol not in explained and symbol != STOP:
-                found[symbol - FIRST_ACTIVITY] = min(p, found.get(symbol - FIRST_ACTIVITY, 1))
-        for activity in sorted(found, key=lambda k: (found[k], -counts[k].sum())):
-            name, own = table.activities[activity], tuple(counts[activity].tolist())
-            yield ActivityChange(name, own, float(found[activity]))
+        places = np.flatnonzero(is_lacking[strings.events])
+        pairs = np.unique(unit[case[places]] * width + strings.events[places])
+        shares = np.bincount(labels, 1 / units.sizes[unit]) / len(units.sizes)
+        chances = (1 - ((counts == 0) * shares).max(1)) ** np.bincount(pairs % width, None, width)
+        arrivals = self._arrivals[FIRST_ACTIVITY:]
+        p_values = np.minimum(np.count_nonzero(counts.max(1)) * groups * chances, arrivals)
+        is_unexplained = ~np.isin(np.arange(width) + FIRST_ACTIVITY, table.symbol[named])
+        listed = np.flatnonzero(is_lacking | ((arrivals <= LEVEL) & is_unexplained))
+        rates = counts / np.bincount(labels)
+        for k in listed[np.lexsort((-counts[listed].sum(1), p_values[listed]))].tolist():
+            figures = tuple(counts[k].tolist()), tuple(rates[k].tolist())
+            yield ActivityChange(table.activities[k], *figures, float(p_values[k]))
 
-    def find_detectable(self, threshold: float) -> float | None:
-        """Return how far an even choice must move to reach this score four times in five.
+    def find_detectable(self) -> float | None:
+        """Return how far an even choice must move in order to be named four times in five.
 
         That is for the smallest group, after the activity that the median step follows.
         """
@@ -142,7 +151,7 @@ class Findings:
         errors = 0.5 * np.sqrt(1 / least + 1 / np.maximum(visits.sum(0) - least, 1e-9))
         traffic = self.counts[:, scored].sum(0)
         typical = np.quantile(errors, 0.5, weights=traffic, method="inverted_cdf")
-        return min(float((np.sqrt(threshold) + 0.84) * typical), 1.0)
+        return min(float((self._least_z + _Z_80) * typical), 1.0)
 
 
 def _contrast(counts: Floats, visits: Floats, group: int) -> tuple[float, float]:

@@ -8,10 +8,15 @@ where n_i counts in that case, p is counted on all cases, and the weight w_i is 
 case so long that it would drown the others. Let S be the sum of r over a group that has the share π
 of the visits to c, and let V and K be the sums of r² and r³ over all cases. The group's score is
 
-    z² = S² / (π (1 − π) V + max(0, (1 − 2π) S K / V) / 4).
+    z² = S² / d(π, S) + S² / d(1 − π, −S),
 
-Without the second term that is the square of a z-score. The term is Bernstein's: a rare step in a
-small group has a long tail, like a Poisson count, and would otherwise win every shuffle by luck.
+which has a term for the group and one for all other cases. With d(π, S) = πV that would be the
+square of a z-score. But a rare step is counted like a Poisson variable, in jumps of about b = K/V,
+and its z-score would win shuffles by luck in a small group, and make too little of its absence. So
+
+    d(π, S) = πV + bS/4  if bS > 0,  and otherwise  max(πV + bS/2, πV/2),
+
+by which each term follows the Poisson deviance without a logarithm.
 
 A *feature* is a step that is scored, or an *arrival*: the sum of all shortest steps into a symbol.
 Arrivals show an activity that became commoner a little everywhere. Features form four *families*:
@@ -99,8 +104,8 @@ class Features:
             is_scored[self.steps], takers[len(self.steps) :] >= LEAST_SUPPORT
         )
         self.is_scored &= variance > 0
-        self._variance = np.where(self.is_scored, variance, 1e30).astype(np.float32)
-        self._skew = (divide_or_zero(third, variance) / 4).astype(np.float32)
+        skew = divide_or_zero(third, variance)
+        self._constants = np.array([variance, skew, self.is_scored * _SCALE], np.float32)
         share = divide_or_zero(variance[: len(shortest)], variance[len(self.steps) + arrival])
         self._cells, self._folding = _plan_folding(steps, moments, self.steps, arrival, share)
 
@@ -108,13 +113,13 @@ class Features:
         """Return about how many simple operations it takes to score one set of labels."""
         counting = len(self._cells.events) + 20 * len(self.weights)
         folding = 10 * self.groups * len(self._folding.cell_features)
-        return float(counting + folding + intervals * len(self._variance) + 50_000)
+        return float(counting + folding + intervals * len(self.is_scored) + 50_000)
 
     def accumulate(self, labels: Ints) -> Singles:
         """Return S and π of each feature for the first 0, 1, 2, … groups together."""
         shape = self.groups, len(self._folding.cell_features)
         counts = count_cells(self._cells, labels, self.weights, shape)
-        running = np.zeros((self.groups + 1, 2, len(self._variance)), np.float32)
+        running = np.zeros((self.groups + 1, 2, len(self.is_scored)), np.float32)
         visits = np.zeros(int(self._folding.cell_contexts.max(initial=0)) + 1)
         _fold_counts(counts, self._folding, np.zeros(len(self.steps) + 1), visits, running)
         return running
@@ -122,14 +127,14 @@ class Features:
     def summarize(self, running: Singles, intervals: Ints) -> Floats:
         """Return the sum and the largest of the scores in each family, for each run of groups."""
         found = np.zeros((len(intervals), 2, FAMILIES))
-        _summarize_scores(running, intervals, self.bounds, self._variance, self._skew, found)
+        _summarize_scores(running, intervals, self.bounds, self._constants, found)
         return found / _SCALE
 
     def score(self, running: Singles, intervals: Ints) -> Floats:
         """Return the score of each feature, for each run of groups."""
-        found = np.zeros((len(intervals), 2, len(self._variance)))
-        bounds = np.arange(len(self._variance) + 1)
-        _summarize_scores(running, intervals, bounds, self._variance, self._skew, found)
+        found = np.zeros((len(intervals), 2, len(self.is_scored)))
+        bounds = np.arange(len(self.is_scored) + 1)
+        _summarize_scores(running, intervals, bounds, self._constants, found)
         return found[:, 0] / _SCALE
 
 
@@ -268,29 +273,40 @@ def _fold_counts(
 
 
 @inlined
+def _compute_spread(variance: np.float32, jumps: np.float32) -> np.float32:
+    """Return d, given πV and bS. The 0.01 keeps rounding from counting where π is 0."""
+    half, quarter = np.float32(0.5), np.float32(0.25)
+    return variance + max(min(jumps * quarter, jumps * half), -variance * half) + np.float32(0.01)
+
+
+@inlined
 def _compute_score(
     total: np.float32, share: np.float32, variance: np.float32, skew: np.float32
-) -> np.int32:
-    """Return z² in units of 1/`_SCALE`. The 0.01 keeps rounding small where π is 0 or 1."""
-    one, zero = np.float32(1), np.float32(0)
-    spread = max(share * (one - share), zero) * variance + np.float32(0.01)
-    spread += max((one - share - share) * total * skew, zero)
-    return np.int32(min(total * total / spread, np.float32(_LARGEST_SCORE)) * np.float32(_SCALE))
+) -> np.float32:
+    """Return z², given S, π, V and b."""
+    own = min(max(share, np.float32(0)), np.float32(1)) * variance
+    inside = _compute_spread(own, skew * total)
+    outside = _compute_spread(variance - own, -skew * total)
+    score = total * total * (inside + outside) / (inside * outside)
+    return min(score, np.float32(_LARGEST_SCORE))
 
 
 @kernel
 def _summarize_scores(
-    running: Singles, intervals: Ints, bounds: Ints, variance: Singles, skew: Singles, found: Floats
+    running: Singles, intervals: Ints, bounds: Ints, constants: Singles, found: Floats
 ) -> None:
-    """For each interval and each range of features, store the sum and the largest of the scores."""
+    """For each interval and each range of features, store the sum and the largest of the scores.
+
+    `constants` has the rows V, b, and `_SCALE` or else 0 for a feature that is not scored.
+    """
+    variance, skew, scale = constants[0], constants[1], constants[2]
     for i in range(len(intervals)):
         low, high = running[intervals[i, 0]], running[intervals[i, 1]]
         for family in range(len(bounds) - 1):
             total, largest = np.int64(0), np.int32(0)
             for f in range(np.uint64(bounds[family]), np.uint64(bounds[family + 1])):
-                score = _compute_score(
-                    high[0, f] - low[0, f], high[1, f] - low[1, f], variance[f], skew[f]
-                )
+                sums, share = high[0, f] - low[0, f], high[1, f] - low[1, f]
+                score = np.int32(_compute_score(sums, share, variance[f], skew[f]) * scale[f])
                 total += score
-                largest = max(largest, score)
+                largest = np.int32(max(largest, score))
             found[i, 0, family], found[i, 1, family] = total, largest

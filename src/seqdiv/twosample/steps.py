@@ -65,6 +65,12 @@ class CaseSteps(NamedTuple):
         cells, strings = self.cells.slice_strings(lo, hi), self.strings.slice_strings(lo, hi)
         return CaseSteps(cells, self.table, strings, units)
 
+    def take_cases(self, cases: Ints) -> "CaseSteps":
+        """Return the cases with these numbers."""
+        units = None if self.units is None else self.units[cases]
+        cells, strings = self.cells.take_strings(cases), self.strings.take_strings(cases)
+        return CaseSteps(cells, self.table, strings, units)
+
     def count_steps(self, labels: Ints, groups: int, weights: Floats | None = None) -> Floats:
         """Return a row for each group, with how often its cases take each step."""
         weights = np.ones(self.cases) if weights is None else weights

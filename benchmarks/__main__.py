@@ -10,6 +10,7 @@ from benchmarks import (
     building,
     corpora,
     grammars,
+    journeys,
     names,
     neural,
     ngrams,
@@ -33,6 +34,12 @@ GROUPS = {
     "fitting": (building.training, "arpa"),
     "grammars": (grammars.scoring_and_cross_entropy, "scratch"),
     "neural": (neural.along_a_corpus, "arpa"),
+    "alarms": (journeys.false_alarms, "data"),
+    "steady": (journeys.steady_logs, "scratch"),
+    "size": (journeys.size_coverage, "scratch"),
+    "power": (journeys.power, "data"),
+    "drift": (journeys.drift_dates, "scratch"),
+    "logs": (journeys.speed, "scratch"),
     "matching": (names.speed, "data"),
     "accuracy": (names.accuracy, "data"),
     "namesakes": (names.namesakes, "data"),
@@ -41,13 +48,18 @@ GROUPS = {
 #: The headings of a group's last three columns, where they are not the usual ones.
 HEADINGS = {
     "coverage": "Covered | With rare events | ",
+    "alarms": 'The verdict is "changed" | A step is named | ',
+    "steady": "`drift` finds a change | `compare --split` does | ",
+    "size": "True size | Mean estimate | Covered",
+    "power": "`compare` | Chi-square of whole journeys | ",
+    "drift": "F1 of `drift` | F1 of pm4py | Its time over ours",
     "accuracy": "First, calibration error | `auto` | Among the test: first, reversed, worse error",
     "namesakes": "Listed, and found above 0.5 | Absent, and matched above 0.5 | ",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("groups", nargs="*", help=f"some of: {', '.join(GROUPS)}; by default, all")
-parser.add_argument("--data", type=Path, help="the folder that holds names/en-ru and its like")
+parser.add_argument("--data", type=Path, help="the folder that holds names/ and logs/")
 parser.add_argument("--arpa", type=Path, help="the folder that holds gcide.3.arpa and its like")
 parser.add_argument("--xes-megabytes", type=int, default=1000, help="the size of the XES log")
 arguments = parser.parse_args()

@@ -26,7 +26,7 @@ _Node = str | None
 
 _MOST_NODES, _MOST_ROWS, _MOST_COLUMNS = 42, 11, 7
 #: Grey arcs for each activity, and coloured arcs and their labels in all.
-_ARCS_A_NODE, _MOST_CHANGED, _MOST_LABELS = 1.8, 24, 10
+_ARCS_A_NODE, _MOST_CHANGED, _MOST_LABELS = 1.8, 24, 8
 #: The size of the axes, in inches, which are also its coordinates.
 _WIDTH, _HEIGHT = 12.2, 5.7
 #: How far an arc may bow, in inches, from the least on.
@@ -58,9 +58,10 @@ def plot_map(result: Comparison) -> Figure:
     rows = _arrange_rows(arcs, result.map.positions)
     canvas = _MapCanvas(axes, _place_nodes(rows, arcs), max(map(len, rows)))
     busiest = max(arc.traffic for arc in arcs)
-    for rank, arc in enumerate(arcs):
-        curve = canvas.draw_arc(arc, _choose_colour(arc), 0.6 + 7 * np.sqrt(arc.traffic / busiest))
-        if arc.change and rank < _MOST_LABELS:
+    widths = ((1.2 if a.change else 0.5) + 6 * np.sqrt(a.traffic / busiest) for a in arcs)
+    curves = [canvas.draw_arc(arc, width) for arc, width in zip(arcs, widths, strict=True)]
+    for arc, curve in zip(arcs[:_MOST_LABELS], curves, strict=False):
+        if arc.change:
             canvas.label_arc(curve, _label_change(arc.change, result.names), _choose_colour(arc))
     keys = {ORANGE: f"likelier in {result.names[-1]}", BLUE: f"less likely in {result.names[-1]}"}
     if len(result.groups) > 2:
@@ -167,6 +168,7 @@ class _MapCanvas:
     def __init__(self, axes: Axes, places: dict[_Node, Floats], columns: int) -> None:
         self._axes, self._places = axes, places
         self._taken: list[Floats] = []  # the centre and the half-sizes of each box
+        self._coloured: list[Floats] = []  # the points of each arc that changed
         self._bows: dict[tuple[_Node, _Node], float] = {}
         self._boxes = {node: self._draw_node(node, columns) for node in places}
 
@@ -191,7 +193,7 @@ class _MapCanvas:
         hits: Floats = (np.abs(points[:, None] - centres) < halves + half_size).all(2).sum(1)
         return hits
 
-    def draw_arc(self, arc: MapArc, colour: str, width: float) -> Floats:
+    def draw_arc(self, arc: MapArc, width: float) -> Floats:
         """Draw an arc with the least bow that keeps it off other nodes, and return its points."""
         source, target = self._boxes[arc.source], self._boxes[arc.target]
         if arc.source == arc.target:
@@ -205,10 +207,13 @@ class _MapCanvas:
             bow = min(curves, key=lambda bow: self._rate_curve(curves[bow]) + abs(bow))
             curve, self._bows[arc[:2]] = curves[bow], bow
         head = f"-|>,head_length={5 + width / 2},head_width={2.2 + width / 5}"
-        style: dict[str, Any] = {"color": colour, "zorder": 3 if arc.change else 1}
+        style: dict[str, Any] = {"color": _choose_colour(arc), "zorder": 3 if arc.change else 1}
         patch = FancyArrowPatch(path=Path(curve), arrowstyle=head, linewidth=width, **style)
         self._axes.add_patch(patch).set(capstyle="butt", joinstyle="miter", clip_on=False)
-        return np.asarray(curve, np.float64)
+        points = np.asarray(curve, np.float64)
+        if arc.change:
+            self._coloured.append(points)
+        return points
 
     def _rate_curve(self, curve: Floats) -> float:
         """Return how badly a curve runs over boxes or leaves the picture."""
@@ -218,11 +223,16 @@ class _MapCanvas:
     def label_arc(self, curve: Floats, text: str, colour: str) -> None:
         """Write a label on or beside a curve, where it hides least."""
         half = _estimate_half_size(text, 9.5)
-        along = curve[(np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8]) * len(curve)).astype(int)]
-        beside = np.array([half[0] + 0.1, 0])
-        points = np.vstack([along, along + beside, along - beside])
-        is_outside = np.abs(points[:, 0] - _WIDTH / 2) > _WIDTH / 2 - half[0]
-        best = points[(self._count_hits(points, half) + 2 * is_outside).argmin()]
+        along = curve[(np.linspace(0.15, 0.85, 15) * len(curve)).astype(int)]
+        offsets = np.array([[0, 0], [0, -1], [0, 1], [1, 0], [-1, 0]]) * (half + 0.04)
+        points = (along + offsets[:, None]).reshape(-1, 2)
+        costs = 10.0 * self._count_hits(points, half)
+        costs += 20 * (np.abs(points[:, 0] - _WIDTH / 2) > _WIDTH / 2 - half[0])
+        costs += np.add.outer([0, 1, 1, 1, 1], np.abs(np.linspace(-0.5, 0.5, 15))).ravel()
+        for other in self._coloured:  # a label may hide a little of its own arc, and no other
+            covered = (np.abs(points[:, None] - other) < half).all(2).mean(1)
+            costs += 4 * covered if other is curve else 3 * (covered > 0)
+        best = points[costs.argmin()]
         box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.9}
         self._write(best, text, 9.5, color=colour, weight="bold", bbox=box)
 

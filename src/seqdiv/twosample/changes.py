@@ -45,7 +45,7 @@ class _Scan(NamedTuple):
 
     def find_best(self) -> list[int]:
         """Return the ends of the interval that differs most from the rest."""
-        statistics = self.job.summarize(self.job.dealer.labels)[:, self.null.strongest]
+        statistics = self.job.summarize(self.job.count_observed())[:, self.null.strongest]
         ends: list[int] = self.edges[self.job.intervals[statistics.argmax()]].tolist()
         return ends
 

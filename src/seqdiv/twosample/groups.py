@@ -6,7 +6,7 @@ import numpy as np
 
 from seqdiv import limits
 from seqdiv.results.comparison import LEVEL, CaseGroup, Comparison, JourneyMap
-from seqdiv.runtime.arrays import Ints, expand_row_indices
+from seqdiv.runtime.arrays import Ints, expand_row_indices, sum_by
 from seqdiv.twosample.naming import Findings
 from seqdiv.twosample.residuals import FAMILIES, Features
 from seqdiv.twosample.shuffles import Chance, Dealer, UnitGrouping
@@ -18,8 +18,8 @@ from seqdiv.twosample.testing import ShuffleJob, pool_groups, shuffle_labels
 LEAST_UNITS = 8
 _FEWEST_SHUFFLES, _MOST_SHUFFLES = 399, 1999
 _CLOSEST_STEPS = 8
-#: The moves that a map may choose from.
-_MAPPED_MOVES = 400
+#: The moves that a map may choose from, and the cases by which it places the activities.
+_MAPPED_MOVES, _PLACED_CASES = 400, 100_000
 
 
 def shuffle_groups(steps: CaseSteps, labels: Ints, count: int, chance: Chance) -> Findings:
@@ -64,7 +64,10 @@ def compare_groups(
 
 def _collect_map(steps: CaseSteps, findings: Findings, changed: list[int]) -> JourneyMap:
     """Return the busiest moves and those that changed, and where each activity comes in a case."""
-    table, strings = steps.table, steps.strings
+    table = steps.table
+    strings = steps.strings.take_strings(
+        np.arange(0, steps.cases, steps.cases // _PLACED_CASES + 1)
+    )
     traffic = findings.counts.sum(0) * ((table.length == 1) & (table.oldest != UNSEEN))
     busiest = np.argsort(-traffic, kind="stable")[: min(_MAPPED_MOVES, np.count_nonzero(traffic))]
     suffixes = table.suffix[table.suffix[changed[:_MAPPED_MOVES]]]
@@ -72,7 +75,7 @@ def _collect_map(steps: CaseSteps, findings: Findings, changed: list[int]) -> Jo
     # The logarithm keeps a few long cases from pushing an early activity to the end.
     places = np.arange(len(strings.events)) - strings.first[expand_row_indices(strings.first)]
     counts = np.maximum(np.bincount(strings.events, minlength=len(table.activities)), 1)
-    typical = np.exp(np.bincount(strings.events, np.log1p(places), len(counts)) / counts)
+    typical = np.exp(sum_by(strings.events, np.log1p(places), len(counts)) / counts)
     shown = {name for move in moves for name in (*move.context, move.symbol)}
     pairs = zip(table.activities, typical.tolist(), strict=True)
     positions = {name: position for name, position in pairs if name in shown}

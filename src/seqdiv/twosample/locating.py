@@ -12,7 +12,7 @@ import numpy as np
 from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_entropy_terms
 from seqdiv.twosample.residuals import Features
 from seqdiv.twosample.shuffles import UnitGrouping
-from seqdiv.twosample.steps import CaseSteps
+from seqdiv.twosample.steps import MOST_LABELS, CaseSteps
 
 _MOST_PROBES = 12
 #: A probe has at least this share of the highest score.
@@ -61,10 +61,10 @@ def choose_probes(steps: CaseSteps, cuts: Sequence[int]) -> list[Probe]:
     """Return the features that differ most between the two stretches at each of these cuts."""
     table, edges = steps.table, [0, *cuts, steps.cases]
     units, probes = UnitGrouping.of(steps.units, steps.cases), []
-    labels = np.repeat(np.arange(len(edges) - 1), np.diff(edges)).clip(max=255)
+    labels = np.repeat(np.arange(len(edges) - 1), np.diff(edges)).clip(max=MOST_LABELS - 1)
     features = Features(steps, units, units.measure_crowding(labels), int(labels[-1]) + 1)
     each = np.arange(features.groups)
-    scores = features.score(features.accumulate(labels), np.column_stack([each, each + 1]))
+    scores = features.score(features.count(labels), np.column_stack([each, each + 1]))
     chosen = {
         feature
         for row in scores

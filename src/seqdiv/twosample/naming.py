@@ -7,8 +7,8 @@ import numpy as np
 
 from seqdiv.models.ngram.joining import BEGIN
 from seqdiv.results.comparison import LEVEL, ActivityChange, StepChange
-from seqdiv.runtime.arrays import Floats, divide_or_zero, expand_row_indices
-from seqdiv.twosample.steps import FIRST_ACTIVITY, START, STOP, CaseSteps, StepTable
+from seqdiv.runtime.arrays import Floats, divide_or_zero
+from seqdiv.twosample.steps import FIRST_ACTIVITY, START, STOP, CaseSteps, StepTable, count_cells
 from seqdiv.twosample.testing import NullDistribution, ShuffleJob
 
 #: Quantiles of the normal distribution: for an interval of 95%, and for a power of 80%.
@@ -34,7 +34,7 @@ class Findings:
         self.counts = steps.count_steps(labels, features.groups)
         self._visits = np.array([steps.table.sum_by_context(row) for row in self.counts])
         self._design_effect = features.moments.compute_design_effect()
-        scores = features.score(features.accumulate(labels), job.intervals)
+        scores = features.score(features.count(labels), job.intervals)
         families = np.split(scores.max(0), features.bounds[1:-1])
         p_values = np.concatenate([null.adjust(k, each) for k, each in enumerate(families)])
         size, chosen = len(self._table.symbol), len(features.steps)
@@ -66,8 +66,8 @@ class Findings:
         self._p_values[steps] = np.minimum(self._p_values[steps], second)
 
     def rank_steps(self) -> list[int]:
-        """Return the steps that were scored, from the highest score down."""
-        order = np.argsort(-self._scores, kind="stable")
+        """Return the steps that were scored, by their p-values and then by their scores."""
+        order = np.lexsort((-self._scores, self._p_values))
         ranked: list[int] = order[self._scores[order] > 0].tolist()
         return ranked
 
@@ -119,14 +119,12 @@ class Findings:
         """
         table, strings, groups = self._table, self._steps.strings, len(self.counts)
         labels, units, width = self.dealer.labels, self.dealer.units, len(table.activities)
-        case = expand_row_indices(strings.first)
-        keys = labels.astype(np.int64)[case] * width + strings.events
-        counts = np.bincount(keys, minlength=groups * width).reshape(groups, width).T
+        counts = count_cells(strings, labels, np.ones(len(labels)), (groups, width)).T.astype(int)
         is_lacking = (counts.max(1) > 0) & (counts.min(1) == 0)
-        unit = np.empty(len(labels), np.int64)
-        unit[units.members] = expand_row_indices(units.first)
+        unit = self.dealer.unit_of_case.astype(np.int64)
         places = np.flatnonzero(is_lacking[strings.events])
-        pairs = np.unique(unit[case[places]] * width + strings.events[places])
+        case = np.searchsorted(strings.first, places, side="right") - 1
+        pairs = np.unique(unit[case] * width + strings.events[places])
         shares = np.bincount(labels, 1 / units.sizes[unit]) / len(units.sizes)
         chances = (1 - ((counts == 0) * shares).max(1)) ** np.bincount(pairs % width, None, width)
         arrivals = self._arrivals[FIRST_ACTIVITY:]

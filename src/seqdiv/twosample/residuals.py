@@ -109,32 +109,42 @@ class Features:
         share = divide_or_zero(variance[: len(shortest)], variance[len(self.steps) + arrival])
         self._cells, self._folding = _plan_folding(steps, moments, self.steps, arrival, share)
 
-    def estimate_work(self, intervals: int) -> float:
-        """Return about how many simple operations it takes to score one set of labels."""
-        counting = len(self._cells.events) + 20 * len(self.weights)
-        folding = 10 * self.groups * len(self._folding.cell_features)
-        return float(counting + folding + intervals * len(self.is_scored) + 50_000)
+    @property
+    def cells(self) -> int:
+        """How many kinds of position the features tell apart."""
+        return len(self._folding.cell_features)
 
-    def accumulate(self, labels: Ints) -> Singles:
+    @property
+    def counting_work(self) -> int:
+        """About how many simple operations it takes to shuffle the cases and to count them."""
+        return len(self._cells.events) + 20 * len(self.weights)
+
+    def estimate_scoring_work(self, intervals: int) -> int:
+        """Return about how many simple operations it takes to score the counts."""
+        return 10 * self.groups * self.cells + intervals * len(self.is_scored) + 50_000
+
+    def count(self, labels: Ints, groups: int | None = None) -> Floats:
+        """Return a row for each group, with the weighted count of each cell."""
+        return count_cells(self._cells, labels, self.weights, (groups or self.groups, self.cells))
+
+    def _accumulate(self, counts: Floats) -> Singles:
         """Return S and π of each feature for the first 0, 1, 2, … groups together."""
-        shape = self.groups, len(self._folding.cell_features)
-        counts = count_cells(self._cells, labels, self.weights, shape)
         running = np.zeros((self.groups + 1, 2, len(self.is_scored)), np.float32)
         visits = np.zeros(int(self._folding.cell_contexts.max(initial=0)) + 1)
         _fold_counts(counts, self._folding, np.zeros(len(self.steps) + 1), visits, running)
         return running
 
-    def summarize(self, running: Singles, intervals: Ints) -> Floats:
+    def summarize(self, counts: Floats, intervals: Ints) -> Floats:
         """Return the sum and the largest of the scores in each family, for each run of groups."""
         found = np.zeros((len(intervals), 2, FAMILIES))
-        _summarize_scores(running, intervals, self.bounds, self._constants, found)
+        _summarize_scores(self._accumulate(counts), intervals, self.bounds, self._constants, found)
         return found / _SCALE
 
-    def score(self, running: Singles, intervals: Ints) -> Floats:
+    def score(self, counts: Floats, intervals: Ints) -> Floats:
         """Return the score of each feature, for each run of groups."""
         found = np.zeros((len(intervals), 2, len(self.is_scored)))
         bounds = np.arange(len(self.is_scored) + 1)
-        _summarize_scores(running, intervals, bounds, self._constants, found)
+        _summarize_scores(self._accumulate(counts), intervals, bounds, self._constants, found)
         return found[:, 0] / _SCALE
 
 

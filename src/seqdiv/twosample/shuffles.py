@@ -15,10 +15,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from seqdiv.runtime import progress
-from seqdiv.runtime.arrays import Floats, Ints, compute_offsets
+from seqdiv.runtime.arrays import Floats, Ints, compute_offsets, expand_row_indices
 from seqdiv.runtime.jit import kernel
 from seqdiv.runtime.parallel import Workers, map_chunks
-from seqdiv.twosample.steps import number_keys
+from seqdiv.twosample.steps import MOST_LABELS, number_keys
 
 _Shared = TypeVar("_Shared")
 
@@ -53,7 +53,7 @@ class UnitGrouping(NamedTuple):
         if not (pairs := sizes @ (sizes - 1)):
             return 0.0
         unit = np.repeat(np.arange(len(sizes)), self.sizes)
-        together = np.unique(unit * 256 + labels[self.members], return_counts=True)[1]
+        together = np.unique(unit * MOST_LABELS + labels[self.members], return_counts=True)[1]
         shares = np.bincount(labels) / len(labels)
         same, chance = together @ (together - 1.0) / pairs, shares @ shares
         return float(np.clip((same - chance) / (1 - chance), 0, 1)) if chance < 1 else 1.0
@@ -65,6 +65,8 @@ class Dealer:
     def __init__(self, labels: Ints, units: UnitGrouping) -> None:
         self.labels, self.units = labels.astype(np.uint8), units
         self._patterns, sizes = self.labels[units.members], units.sizes
+        self.unit_of_case = np.empty(len(labels), np.int32)
+        self.unit_of_case[units.members] = expand_row_indices(units.first)
         self._has_units = len(sizes) < len(labels)
         self._block_ends = np.full(len(sizes), len(sizes))
         if self._has_units and units.measure_crowding(labels) < 1:
@@ -84,9 +86,8 @@ class Dealer:
 
     def resample(self, rng: np.random.Generator) -> Floats:
         """Return a weight for each case. Each unit counts twice or not at all, as a coin falls."""
-        weights, sizes = np.empty(len(self.labels)), self.units.sizes
-        weights[self.units.members] = np.repeat(2.0 * rng.integers(0, 2, len(sizes), bool), sizes)
-        return weights
+        weights: Floats = 2.0 * rng.integers(0, 2, len(self._block_ends), bool)
+        return weights[self.unit_of_case] if self._has_units else weights
 
 
 @kernel

@@ -5,7 +5,7 @@ chain. The pooled chain m gives each group the same weight: m(s | c) ∝ Σ_g a_
 
     D = mean over g of KL(p_g ‖ m) = mean over g of Σ_{c,s} a_g(c, s) · log₂(p_g(s | c) / m(s | c)).
 
-It is finite, and does not depend on how large each group is. But counted on samples, D is too large.
+It is finite, and does not depend on how large each group is. Counted on samples, D is too large.
 Where the groups are alike, the bias is the D of shuffled cases. Where they are far apart, shuffles
 overstate it, and a bootstrap of the units tells it. So each context's bias is a mean of those two,
 in which the shuffles weigh as much as they explain of that context's part of D. The interval is the
@@ -25,9 +25,9 @@ from seqdiv.twosample.shuffles import Chance, Dealer
 from seqdiv.twosample.steps import DEPTH, START, STOP, CaseSteps, count_cells, number_keys
 
 #: The simple operations that the shuffles may take together, and so may the bootstrap.
-_WORK = 5e8
+_WORK = 2e8
 #: The fewest and the most draws of each.
-_SHUFFLES, _RESAMPLES = (20, 200), (60, 400)
+_SHUFFLES, _RESAMPLES = (10, 200), (40, 400)
 
 
 class ChangeSize(NamedTuple):
@@ -89,8 +89,8 @@ def measure_size(
     resampled, variance = _average_draws(draws)
     # A context that only one group has adds nothing to D, by chance or otherwise.
     if_alike, if_apart = is_shared * divide_or_zero(*shuffled), resampled[0] - parts
-    by_context = (np.bincount(chains.context, each) for each in (if_alike, parts))
-    alike = np.minimum(divide_or_zero(*by_context), 1)[chains.context]
+    explained, whole = (sum_by(chains.context, each, len(own)) for each in (if_alike, parts))
+    alike = np.minimum(divide_or_zero(explained, whole), 1)[chains.context]
     corrected = parts - alike * if_alike - (1 - alike) * if_apart
     # Resampling adds the noise of a sample to that of the data, and so has it more than once.
     spread = math.sqrt(max(variance - noise, noise))

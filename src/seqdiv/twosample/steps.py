@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.models.strings import Strings
-from seqdiv.runtime.arrays import Floats, Ints, compute_offsets, expand_row_indices, sum_by
+from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets, sum_by
 from seqdiv.runtime.jit import kernel
 from seqdiv.twosample.censoring import Censoring
 
@@ -18,6 +18,8 @@ from seqdiv.twosample.censoring import Censoring
 DEPTH = 3
 #: These come before the activities' own numbers. UNSEEN stands for what an export may have cut off.
 STOP, START, UNSEEN, FIRST_ACTIVITY = range(4)
+#: A case's label is a byte.
+MOST_LABELS = 256
 #: Keys up to this many, or up to their own number, are numbered by a table and not by sorting.
 _DENSE_KEYS = 1 << 16
 
@@ -83,43 +85,50 @@ def number_steps(
     strings: Strings, activities: Sequence[str], censoring: Censoring, units: Ints | None = None
 ) -> CaseSteps:
     """Return the steps of these cases that the `censoring` leaves."""
-    first, symbols = _pad_cases(strings, censoring)
-    offsets = compute_offsets(censoring.kept_steps)
-    places = (first[:-1] + DEPTH + censoring.opens_early - offsets[:-1])[
-        expand_row_indices(offsets)
-    ]
-    places += np.arange(len(places))
-    width = len(activities) + FIRST_ACTIVITY
+    offsets, width = compute_offsets(censoring.kept_steps), len(activities) + FIRST_ACTIVITY
     # A step of length k is the pair of its oldest symbol and its suffix, and so is its context.
-    cells, symbol = symbols[places], np.arange(width)
+    cells: Ints = np.zeros(offsets[-1], np.int32)
+    keys = np.empty(len(cells), np.int64)
+    _pair_with_earlier(strings, censoring.opens_early, offsets, 0, width, cells, keys)
+    cells, symbol = keys.astype(np.int32), np.arange(width)
     context: Ints = np.zeros(width, np.int64)
     levels, steps, contexts = list[tuple[Ints, ...]](), 0, 0
     for length in range(1, DEPTH + 1):
-        places -= 1
-        cells, keys = number_keys(cells.astype(np.int64) * width + symbols[places])
-        suffix, oldest = np.divmod(keys, width)
+        _pair_with_earlier(strings, censoring.opens_early, offsets, length, width, cells, keys)
+        cells, found = number_keys(keys)
+        suffix, oldest = np.divmod(found, width)
         symbol, (context, distinct) = symbol[suffix], number_keys(context[suffix] * width + oldest)
         context = context.astype(np.int64)
-        own = steps + np.arange(len(keys))
+        own = steps + np.arange(len(found))
         suffix = own if length == 1 else suffix + steps - len(levels[-1][0])
-        levels.append((symbol, context + contexts, np.full(len(keys), length), suffix, oldest))
-        steps, contexts = steps + len(keys), contexts + len(distinct)
+        levels.append((symbol, context + contexts, np.full(len(found), length), suffix, oldest))
+        steps, contexts = steps + len(found), contexts + len(distinct)
     symbol, context, lengths, suffix, oldest = map(np.concatenate, zip(*levels, strict=True))
     of_cell = np.column_stack([suffix[suffix[own]], suffix[own], own])
     table = StepTable(symbol, context, lengths, suffix, oldest, of_cell, activities)
     return CaseSteps(Strings(offsets, cells), table, strings, units)
 
 
-def _pad_cases(strings: Strings, censoring: Censoring) -> Strings:
-    """Return each case with `DEPTH` marks for its start before it, and its stop after it."""
-    first = compute_offsets(strings.lengths + DEPTH + 1)
-    symbols, is_event = np.full(first[-1], STOP, np.int32), np.ones(first[-1], bool)
-    is_event[first[1:] - 1] = False
-    for k in range(DEPTH):
-        symbols[first[:-1] + k] = np.where(censoring.opens_early, UNSEEN, START)
-        is_event[first[:-1] + k] = False
-    symbols[is_event] = strings.events + FIRST_ACTIVITY
-    return Strings(first, symbols)
+@kernel
+def _pair_with_earlier(
+    strings: Strings,
+    opens_early: Bools,
+    offsets: Ints,
+    back: int,
+    width: int,
+    cells: Ints,
+    keys: Ints,
+) -> None:
+    """Give each step the key of its cell so far and the symbol that is `back` places before it."""
+    for case in range(len(opens_early)):
+        events = strings.events[strings.first[case] : strings.first[case + 1]]
+        for k in range(offsets[case], offsets[case + 1]):
+            place = k - offsets[case] + opens_early[case] - back
+            if place < 0:
+                symbol = UNSEEN if opens_early[case] else START
+            else:
+                symbol = events[place] + FIRST_ACTIVITY if place < len(events) else STOP
+            keys[k] = cells[k] * width + symbol
 
 
 def number_keys(keys: Ints) -> tuple[Ints, Ints]:

@@ -5,11 +5,15 @@ and the largest, which shows one. All eight are computed for the true labels and
 The *extremity* of a set of labels is the best rank that it has in any statistic, and the p-value is
 the share of all the sets that are as extreme (Tippett's combination). A step's p-value is the share
 that are as extreme as its own score would make them (Westfall and Young's maximum).
+
+Each shuffle of a large log would take a pass over all its steps. So a few passes are made, with the
+counts kept apart for a dozen parts of the units. Taking each part from a pass chosen at random then
+gives a new shuffle for the cost of a dozen additions of counts.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +21,14 @@ from seqdiv.results.comparison import LEVEL
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.twosample.residuals import FAMILIES, Features
 from seqdiv.twosample.shuffles import Chance, Dealer
+from seqdiv.twosample.steps import MOST_LABELS
 
 #: The simple operations that the shuffles of one test may take together.
 _WORK = 2e9
 #: A test that may give up does so after this many shuffles, if its p-value is this large by then.
 _FIRST_SHUFFLES, _HOPELESS = 100, 0.15
+#: The parts of a large log, the shuffles that are spliced, and the most counts that those may have.
+_PARTS, _SPLICED, _MOST_PIECES = 12, 20, 40_000_000
 
 
 class ShuffleJob(NamedTuple):
@@ -31,10 +38,24 @@ class ShuffleJob(NamedTuple):
     dealer: Dealer
     intervals: Ints  # a row for each run of groups that is set against all other cases
     reduce: Callable[[Floats], Floats]  # from each interval's statistics to those of the test
+    pieces: Sequence[Floats] = ()  # the counts of some shuffles, with each part of the units apart
 
-    def summarize(self, labels: Ints) -> Floats:
+    def count_observed(self) -> Floats:
+        """Return the counts of the true labels."""
+        return self.features.count(self.dealer.labels)
+
+    def count_shuffled(self, rng: np.random.Generator) -> Floats:
+        """Return the counts of a shuffle, which is new or else spliced from the pieces."""
+        if not self.pieces:
+            return self.features.count(self.dealer.shuffle(rng))
+        counts = np.zeros(self.pieces[0].shape[1:], np.float32)
+        for part, shuffle in enumerate(rng.integers(len(self.pieces), size=_PARTS)):
+            counts += self.pieces[shuffle][part]
+        return counts.astype(np.float64)
+
+    def summarize(self, counts: Floats) -> Floats:
         """Return the eight statistics of each interval."""
-        found = self.features.summarize(self.features.accumulate(labels), self.intervals)
+        found = self.features.summarize(counts, self.intervals)
         return found.reshape(len(found), -1)
 
 
@@ -106,16 +127,30 @@ def shuffle_labels(
 
     If it `may_give_up`, the test ends as soon as a small p-value is out of reach.
     """
-    work = job.features.estimate_work(len(job.intervals))
+    counting, size = job.features.counting_work, _PARTS * job.features.groups * job.features.cells
+    is_large = counting * most > _WORK * 4 and counting > 4 * size
+    if is_large and size * _SPLICED <= _MOST_PIECES and _PARTS * job.features.groups <= MOST_LABELS:
+        pieces = chance.branch(2).draw(_count_by_part, job, _SPLICED, counting, "Shuffling")
+        job, counting = job._replace(pieces=[each for rows in pieces for each in rows]), size
+    work = counting + job.features.estimate_scoring_work(len(job.intervals))
     count = int(np.clip(_WORK / work // 100 * 100 - 1, fewest, most))
     first = _FIRST_SHUFFLES if may_give_up else 0
-    rows = [job.reduce(job.summarize(job.dealer.labels))]
-    for stage, size in enumerate([first, count - first]):
-        rows += chance.branch(stage).draw(_summarize_shuffle, job, size, work, "Shuffling")
-        if size and (null := NullDistribution(np.vstack(rows))).p_value > _HOPELESS:
+    rows = [job.reduce(job.summarize(job.count_observed()))]
+    for stage, draws in enumerate([first, count - first]):
+        rows += chance.branch(stage).draw(_summarize_shuffle, job, draws, work, "Shuffling")
+        if draws and (null := NullDistribution(np.vstack(rows))).p_value > _HOPELESS:
             break
     return null
 
 
 def _summarize_shuffle(job: ShuffleJob, rng: np.random.Generator) -> Floats:
-    return job.reduce(job.summarize(job.dealer.shuffle(rng)))
+    return job.reduce(job.summarize(job.count_shuffled(rng)))
+
+
+def _count_by_part(job: ShuffleJob, rng: np.random.Generator) -> Any:
+    """Return the counts of a shuffle for each part of the units."""
+    groups = job.features.groups
+    labels = job.dealer.unit_of_case % _PARTS * groups + job.dealer.shuffle(rng)
+    return (
+        job.features.count(labels, _PARTS * groups).reshape(_PARTS, groups, -1).astype(np.float32)
+    )

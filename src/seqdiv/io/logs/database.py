@@ -7,7 +7,7 @@ numbered, and values are parameters.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ _EMPTY_LINE = re.compile(r"^$(?!\Z)", re.MULTILINE)
 _ERROR_LINE = re.compile(r"CSV Error on Line: (\d+)")
 #: DuckDB refuses a longer row, and reads in blocks of several such rows.
 _ROW_BYTES = 2_000_000
+_FEW_VALUES = 30_000
 
 
 class EventTable:
@@ -36,7 +37,8 @@ class EventTable:
         self._connection, self._folder = connection, folder
         self._relation = connection.sql("SELECT 1")
         self._cells: list[str] = []  # the expression that gives each column as text
-        self._lines: Ints = np.empty(0, np.int64)
+        self._top = 0  # the lines above the first row
+        self._lines: Ints | None = None  # of each row, unless each follows the one before
         self.rows = 0
 
     def load_text(
@@ -56,15 +58,22 @@ class EventTable:
                 file.write(block.split("\n", max(top - lines, 0))[-1].replace("\x1a", " "))
                 advance(height := block.count("\n"))
                 lines += height
-        try:
-            self._load_csv(separator, '"', range(top, lines), width, wanted)
-        except SeqdivError:
-            if separator != "\t":
-                raise
-            self._load_csv(separator, "", range(top, lines), width, wanted)  # as most TSV is
+                _check_size(lines - top)
+        # Only one thread can read line breaks within quotes, and most programs do not quote TSV.
+        *dialects, last = [('"', True), ('"', False)] + [("", True)] * (separator == "\t")
+        for dialect in dialects:
+            with suppress(SeqdivError):
+                return self._load_csv(separator, *dialect, range(top, lines), width, wanted)
+        return self._load_csv(separator, *last, range(top, lines), width, wanted)
 
     def _load_csv(
-        self, separator: str, quote: str, lines: range, width: int, wanted: Iterable[int]
+        self,
+        separator: str,
+        quote: str,
+        is_parallel: bool,
+        lines: range,
+        width: int,
+        wanted: Iterable[int],
     ) -> None:
         """Load the copied text, and refuse it unless its rows account for all its `lines`."""
         self._relation = self._connection.read_csv(
@@ -76,31 +85,33 @@ class EventTable:
             escapechar=quote,
             columns={f"c{k}": "VARCHAR" for k in range(width + 1)},
             null_padding=True,
-            parallel=False,  # which quoted line breaks need
+            parallel=is_parallel,
             max_line_size=_ROW_BYTES,
         )
         self._cells = [f"c{k}" for k in range(width + 1)]
         remedy = f"put quotes round any text that holds {separator!r}, and double the quotes in it"
         try:
             self.load([*wanted, width])
-        except duckdb.InvalidInputException as error:
+        except duckdb.Error as error:
+            if "CSV Error" not in str(error):
+                raise
             found = _ERROR_LINE.search(str(error))
             cause = f"this row does not split into the table's {width:,} cells"
             raise SeqdivError(
                 cause, remedy, lines.start + int(found[1]) if found else None
             ) from None
-        heights = np.ones(self.rows, np.int64)
+        self._top = lines.start
         if self.rows != len(lines):
             text = f"concat({', '.join(self._cells)})"
             breaks = self._relation.select(f"strlen({text}) - strlen(replace({text}, chr(10), ''))")
-            heights += next(iter(breaks.fetchnumpy().values()))
-        self._lines = lines.start + 1 + np.cumsum(heights) - heights
-        if heights.sum() != len(lines):
-            line = int(self._lines[-1]) if self.rows else lines.start + 1
-            raise SeqdivError("a quote in this row is never closed", remedy, line)
+            [heights] = (1 + each for each in breaks.fetchnumpy().values())
+            self._lines = lines.start + 1 + np.cumsum(heights) - heights
+            if heights.sum() != len(lines):
+                line = int(self._lines[-1]) if self.rows else lines.start + 1
+                raise SeqdivError("a quote in this row is never closed", remedy, line)
         if len(overfull := np.flatnonzero(self.find_filled(width))):
             cause = f"this row has more than the table's {width:,} cells"
-            raise SeqdivError(cause, remedy, int(self._lines[overfull[0]]))
+            raise SeqdivError(cause, remedy, int(self.find_lines(overfull)[0]))
 
     def load_rows(self, rows: Sequence[Row], lines: Sequence[int], wanted: Iterable[int]) -> None:
         """Load some columns of rows that are split already, as those of a worksheet are."""
@@ -132,6 +143,7 @@ class EventTable:
     def _open_typed(self, relation: duckdb.DuckDBPyRelation) -> tuple[Row, list[Row]]:
         """Open a table whose columns have types. The float 1.0 is the text 1, and NaN is blank."""
         self._relation = relation
+        _check_size(relation.shape[0])
         self._cells = [
             rf"regexp_replace(#{k}::VARCHAR, '\.0$|^-?nan$', '')"
             if str(kind) in ("FLOAT", "DOUBLE")
@@ -145,14 +157,13 @@ class EventTable:
         """Load these columns of the table that is open. Its rows count as lines from 1."""
         cells = ", ".join(f"{self._cells[k]} AS c{k}" for k in sorted(set(wanted)))
         self._connection.execute("DROP TABLE IF EXISTS events")
-        self._relation.select(cells).limit(limits.LOG_EVENTS + 1).create("events")
+        self._relation.select(cells).create("events")
         [(self.rows,)] = self._connection.execute("SELECT count(*) FROM events").fetchall()
-        limits.check(self.rows, limits.LOG_EVENTS, "events in this log", "give a part of it")
-        self._lines = np.arange(1, self.rows + 1)
+        self._lines = None
 
     def find_lines(self, rows: Ints) -> Ints:
         """Return the line on which each of these rows begins."""
-        return self._lines[rows]
+        return rows + (self._top + 1) if self._lines is None else self._lines[rows]
 
     def find_filled(self, column: int) -> Bools:
         """Return which rows have more than spaces in a column."""
@@ -163,15 +174,18 @@ class EventTable:
     def encode(self, column: int) -> CodedColumn:
         """Return a column, without the spaces round its cells."""
         run = self._connection.execute
-        distinct = f"SELECT DISTINCT c{column} AS name FROM events WHERE name NOTNULL ORDER BY name"
+        distinct = f"SELECT DISTINCT c{column} FROM events WHERE c{column} NOTNULL ORDER BY 1"
         run(f"CREATE OR REPLACE TABLE names AS {distinct}")
-        values = run("FROM names").fetchnumpy()["name"].tolist()
-        if not values:
-            return CodedColumn(np.full(self.rows, BLANK, np.int32), [])
-        run("CREATE TYPE coded AS ENUM (FROM names)")
-        coded = f"coalesce(enum_code(c{column}::coded)::INTEGER, {BLANK})"
-        codes = run(f"SELECT {coded} AS code FROM events").fetchnumpy()["code"]
-        run("DROP TYPE coded")
+        [values] = (each.tolist() for each in run("FROM names").fetchnumpy().values())
+        if 0 < len(values) <= _FEW_VALUES:
+            run("CREATE OR REPLACE TYPE coded AS ENUM (FROM names)")
+            code = f"coalesce(enum_code(c{column}::coded)::SMALLINT, {BLANK})"
+            codes = run(f"SELECT {code} AS code FROM events").fetchnumpy()["code"].astype(np.int32)
+        else:  # a join is quicker then, but does not keep the order of the rows
+            pairs = "events.rowid::INTEGER AS place, names.rowid::INTEGER AS code"
+            found = run(f"SELECT {pairs} FROM events JOIN names USING (c{column})").fetchnumpy()
+            codes = np.full(self.rows, BLANK, np.int32)
+            codes[found["place"]] = found["code"]
         return CodedColumn(codes, values).rename([value.strip() for value in values])
 
     def get_texts(self, columns: Sequence[int], rows: Ints) -> list[str]:
@@ -205,6 +219,10 @@ class EventTable:
         query = f"SELECT coalesce({', '.join(attempts)}, 'nan'::DOUBLE) AS x FROM events"
         found: Floats = self._connection.execute(query, parameters).fetchnumpy()["x"]
         return found
+
+
+def _check_size(rows: int) -> None:
+    limits.check(rows, limits.LOG_EVENTS, "events in this log", "give a part of it")
 
 
 def _join(columns: Sequence[int]) -> str:

@@ -11,12 +11,15 @@ import numpy as np
 from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.io.logs.options import ALL_TRANSITIONS, JOINER
 from seqdiv.models.strings import Strings
-from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets, expand_row_indices
+from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets
+from seqdiv.runtime.jit import kernel
 
 #: The code of an empty cell.
 BLANK = -1
 START, COMPLETE = "start", "complete"
 _SHOWN_VALUES = 6
+#: A case of more events than this is sorted by NumPy, whose call costs more than a short sort.
+_SHORT_CASE = 100
 
 
 class CodedColumn(NamedTuple):
@@ -27,8 +30,10 @@ class CodedColumn(NamedTuple):
 
     def select(self, rows: Ints | Bools) -> "CodedColumn":
         """Return these rows, with only the values that they have."""
-        codes = self.codes[rows]
-        is_used = np.bincount(codes + 1, minlength=len(self.values) + 1)[1:] > 0
+        codes = self.codes if rows.dtype == bool and rows.all() else self.codes[rows]
+        is_used = np.zeros(len(self.values) + 1, bool)
+        is_used[codes] = True
+        is_used = is_used[:BLANK]
         if is_used.all():
             return CodedColumn(codes, self.values)
         recoded = np.append(np.cumsum(is_used, dtype=np.int32) - 1, np.int32(BLANK))
@@ -36,6 +41,8 @@ class CodedColumn(NamedTuple):
 
     def rename(self, names: Sequence[str]) -> "CodedColumn":
         """Return the column with new names for its values. Equal names merge, and "" is blank."""
+        if names == self.values and "" not in names:
+            return self
         values = [name for name in dict.fromkeys(names) if name]
         if len(values) == len(names):
             return CodedColumn(self.codes, values)
@@ -61,7 +68,7 @@ def join_columns(columns: Sequence[CodedColumn]) -> CodedColumn:
         )
         parts = (divmod(pair, len(right)) for pair in pairs.tolist())
         names = [JOINER.join(filter(None, [left[a], right[b]])) for a, b in parts]
-        joined = CodedColumn(codes.astype(np.int32), names).rename(names)
+        joined = CodedColumn(codes.astype(np.int32), ()).rename(names)
     return joined
 
 
@@ -132,10 +139,12 @@ def gather_cases(rows: EventRows, lifecycle: str | None) -> EventLog:
     A case that loses all its events is left out. One that never had any is an empty string.
     """
     notes, cases = list(rows.notes), len(rows.case.values)
-    order: Ints = np.flatnonzero(_choose_events(rows, lifecycle, notes))
-    order = order[np.argsort(rows.case.codes[order], kind="stable")]
-    lengths = np.bincount(rows.case.codes[order], minlength=cases)
-    kept = (lengths > 0) | (np.bincount(rows.case.codes, minlength=cases) == 0)
+    is_chosen, case = _choose_events(rows, lifecycle, notes), rows.case.codes
+    lengths, had_events = np.zeros(cases, np.int64), np.zeros(cases, bool)
+    _count_rows(case, is_chosen, lengths, had_events)
+    first, kept = compute_offsets(lengths), (lengths > 0) | ~had_events
+    order: Ints = np.empty(first[-1], np.int32)
+    _place_rows(case, is_chosen, first.copy(), order)
     first = compute_offsets(lengths[kept])
     if rows.clock:
         order, *others = (_sort_within_cases(first, order, t) for t in rows.clock.readings)
@@ -153,6 +162,22 @@ def gather_cases(rows: EventRows, lifecycle: str | None) -> EventLog:
         part=rows.part,
         notes=notes,
     )
+
+
+@kernel
+def _count_rows(case: Ints, is_chosen: Bools, lengths: Ints, had_events: Bools) -> None:
+    for row in range(len(case)):
+        lengths[case[row]] += is_chosen[row]
+        had_events[case[row]] = True
+
+
+@kernel
+def _place_rows(case: Ints, is_chosen: Bools, ends: Ints, order: Ints) -> None:
+    """List the chosen rows case by case, by a counting sort. `ends` starts as each case's first."""
+    for row in range(len(case)):
+        if is_chosen[row]:
+            order[ends[case[row]]] = row
+            ends[case[row]] += 1
 
 
 def _choose_events(rows: EventRows, wanted: str | None, notes: list[str]) -> Bools:
@@ -193,21 +218,43 @@ def _choose_events(rows: EventRows, wanted: str | None, notes: list[str]) -> Boo
 
 def _sort_within_cases(first: Ints, order: Ints, times: Floats) -> Ints:
     """Return the rows of each case by their `times`. Rows of one time keep their `order`."""
-    case, times = expand_row_indices(first), times[order]
-    is_unsorted = np.zeros(len(first) - 1, bool)
-    is_unsorted[case[1:][(times[1:] < times[:-1]) & (case[1:] == case[:-1])]] = True
-    places, order = np.flatnonzero(is_unsorted[case]), order.copy()
-    order[places] = order[places[np.lexsort((times[places], case[places]))]]
+    order = order.copy()
+    _sort_short_cases(first, order, times)
+    for case in np.flatnonzero(np.diff(first) > _SHORT_CASE).tolist():
+        rows = order[first[case] : first[case + 1]]
+        rows[:] = rows[np.argsort(times[rows], kind="stable")]
     return order
+
+
+@kernel
+def _sort_short_cases(first: Ints, order: Ints, times: Floats) -> None:
+    """Sort the rows of each short case by insertion."""
+    for case in range(len(first) - 1):
+        lo, hi = first[case], first[case + 1]
+        for k in range(lo + 1, hi if hi - lo <= _SHORT_CASE else 0):
+            row, place = order[k], k
+            while place > lo and times[order[place - 1]] > times[row]:
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = row
 
 
 def _label_cases(first: Ints, order: Ints, column: CodedColumn) -> Label:
     """Return the first value of each case that is not blank. `order` lists the cases' rows."""
-    codes = column.codes[order]
-    is_filled = codes != BLANK
-    case, codes = expand_row_indices(first)[is_filled], codes[is_filled]
-    is_first = np.diff(case, prepend=-1) > 0
     of_case = np.full(len(first) - 1, BLANK, np.int32)
-    of_case[case[is_first]] = codes[is_first]
-    mixed = len(np.unique(case[codes != of_case[case]]))
-    return Label(CodedColumn(of_case, column.values).select(np.arange(len(of_case))), mixed)
+    mixed = _take_first_values(first, order, column.codes, of_case)
+    return Label(CodedColumn(of_case, column.values).select(np.ones(len(of_case), bool)), mixed)
+
+
+@kernel
+def _take_first_values(first: Ints, order: Ints, codes: Ints, of_case: Ints) -> int:
+    """Give each case its first code that is not blank, and count those that have another too."""
+    mixed = 0
+    for case in range(len(of_case)):
+        is_mixed = False
+        for row in order[first[case] : first[case + 1]]:
+            if of_case[case] == BLANK:
+                of_case[case] = codes[row]
+            is_mixed |= codes[row] != BLANK and codes[row] != of_case[case]
+        mixed += is_mixed
+    return mixed

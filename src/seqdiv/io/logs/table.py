@@ -107,7 +107,8 @@ def _list_events(
     case_name, activity_name = _name(headings, columns.case), _name(headings, columns.activity)
     lacks_case, lacks_activity = case.codes == BLANK, activity.codes == BLANK
     is_header = case.find(case_name) & activity.find(activity_name)
-    rows = np.flatnonzero(~(lacks_case | lacks_activity | is_header))
+    is_event = ~(lacks_case | lacks_activity | is_header)
+    rows = np.flatnonzero(is_event)
     is_filled = ~(lacks_case & lacks_activity)
     if columns.time and not is_filled.all():
         is_filled |= table.find_filled(columns.time[0])
@@ -126,7 +127,7 @@ def _list_events(
     notes += _note_rows(table.find_lines(np.flatnonzero(is_header)), "repeating the header")
     if not len(rows):
         raise SeqdivError("this log has no events", "give one with a row for each event")
-    case, first_rows = _number_as_they_come(case.select(rows))
+    case, first_rows = _number_as_they_come(case.select(is_event))
     time_name, user_name = _name(headings, columns.time), _name(headings, columns.user)
     times = TimeColumn(table, columns.time, time_name, rows)
     labels = columns.labels | ({user_name: columns.user} if columns.user else {})
@@ -134,10 +135,10 @@ def _list_events(
     return EventRows(
         case=case,
         lines=table.find_lines(rows[first_rows]),
-        activity=activity.select(rows),
-        lifecycle=encode(columns.lifecycle).select(rows) if columns.lifecycle else None,
+        activity=activity.select(is_event),
+        lifecycle=encode(columns.lifecycle).select(is_event) if columns.lifecycle else None,
         clock=read_clock(times, options.time_format) if columns.time else None,
-        labels={name: encode(role).select(rows) for name, role in labels.items()},
+        labels={name: encode(role).select(is_event) for name, role in labels.items()},
         user=user_name or None,
         part=f"{excerpt(activity_name)} for each {excerpt(case_name)}, {order}",
         notes=notes,
@@ -153,11 +154,11 @@ def _note_rows(lines: Ints, reason: str) -> list[str]:
 
 def _number_as_they_come(column: CodedColumn) -> tuple[CodedColumn, Ints]:
     """Return a column with its values in the order of their first rows, and those rows."""
-    first_rows = np.full(len(column.values), len(column.codes))
-    np.minimum.at(first_rows, column.codes, np.arange(len(column.codes)))
+    first_rows = np.full(len(column.values), len(column.codes), np.int32)
+    np.minimum.at(first_rows, column.codes, np.arange(len(column.codes), dtype=np.int32))
     order = np.argsort(first_rows, kind="stable")
     codes = np.argsort(order).astype(np.int32)[column.codes]
-    return CodedColumn(codes, [column.values[k] for k in order.tolist()]), first_rows[order]
+    return CodedColumn(codes, np.array(column.values, object)[order].tolist()), first_rows[order]
 
 
 def _check_cases(log: EventLog, heading: str) -> None:

@@ -36,10 +36,14 @@ class TimeColumn(NamedTuple):
     heading: str
     rows: Ints
 
-    def sample(self, places: Ints) -> list[str]:
+    def sample(self, places: Ints | range) -> list[str]:
         """Return the texts of a few of these places among the rows, from the first on."""
-        spread = places[:: max(1, len(places) // _SAMPLED)]
+        spread = np.array(places[:: max(1, len(places) // _SAMPLED)], np.int64)
         return self.table.get_texts(self.columns, self.rows[spread])
+
+    def select(self, times: Floats) -> Floats:
+        """Return those of the table's times that belong to these rows."""
+        return times if len(times) == len(self.rows) else times[self.rows]
 
     def parse(self, spellings: Sequence[TimeSpelling]) -> Floats:
         """Return the seconds since 1970 of each row, or NaN where no spelling fits."""
@@ -47,13 +51,13 @@ class TimeColumn(NamedTuple):
             (each.format, (each.zone or UTC).utcoffset(None).total_seconds())
             for each in sorted(spellings, key=lambda each: "%y" not in each.format)
         ]
-        times = self.table.parse_times(self.columns, formats)[self.rows]
+        times = self.select(self.table.parse_times(self.columns, formats))
         times[times < _ANTIQUITY] = np.nan
         return times
 
     def refuse(self, place: int, cause: str, remedy: str) -> SeqdivError:
         """Return an error at a row, whose text stands for the {} of the `cause`."""
-        [text] = self.sample(np.array([place]))
+        [text] = self.sample(range(place, place + 1))
         line = int(self.table.find_lines(self.rows[[place]])[0])
         if not text:
             return SeqdivError(
@@ -66,7 +70,7 @@ class TimeColumn(NamedTuple):
 
 def read_clock(column: TimeColumn, time_format: str | None) -> Clock:
     """Return the times of a column, by the user's format or else as they are spelled."""
-    texts = column.sample(np.arange(len(column.rows)))
+    texts = column.sample(range(len(column.rows)))
     if time_format is not None:
         spelling = TimeSpelling(time_format, "%y" in time_format.lower() or "%c" in time_format)
         times = _check_complete(column, column.parse([spelling]), time_format)
@@ -93,7 +97,7 @@ def _check_complete(column: TimeColumn, times: Floats, time_format: str | None =
 
 def _read_numbers(column: TimeColumn) -> Clock:
     """Return times that are numbers: Unix times, a spreadsheet's days, or else only an order."""
-    numbers = _check_complete(column, column.table.parse_numbers(column.columns)[column.rows])
+    numbers = _check_complete(column, column.select(column.table.parse_numbers(column.columns)))
     least, most = numbers.min(), numbers.max()
     for per_second in 1, 1e3, 1e6, 1e9:
         if least / per_second >= _EARLIEST and most / per_second < _LATEST:
@@ -138,7 +142,7 @@ def _learn_spellings(
     on. `parsed` keeps the results, since most dates are spelled the same in every `order`.
     """
     spellings: tuple[TimeSpelling, ...] = ()
-    times = np.full(len(column.rows), np.nan)
+    times = np.broadcast_to(np.nan, len(column.rows))
     while len(spellings) < _MOST_SPELLINGS:
         found = filter(None, (find_spelling(text, order) for text in texts))
         if (more := tuple(dict.fromkeys([*spellings, *found]))) == spellings:

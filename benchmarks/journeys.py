@@ -225,7 +225,8 @@ def drift_dates(places):
         truths = list(edges)[:-1]
         for noise in 0, 0.05:
             logs = [_make_drifting_log(s, noise, activities, edges) for s in range(30)]
-            ours, results = timed(lambda logs=logs: list(map(seqdiv.drift, logs)), 1)
+            frames = [make_log(np.random.default_rng(0), log, gap_hours=12) for log in logs]
+            ours, results = timed(lambda frames=frames: list(map(seqdiv.drift, frames)), 1)
             found = [[change.case for change in result.changes] for result in results]
             theirs, plain = timed(lambda logs=logs: [_find_with_pm4py(x, False) for x in logs], 1)
             tuned = [_find_with_pm4py(log, True) for log in logs]

@@ -69,7 +69,7 @@ class CaseSource:
     def censor(self) -> Censoring:
         """Return which steps an export may have cut off."""
         if self.log.clock and self.log.clock.refusal:
-            self.settle(lambda times: Censoring.of(self.log.strings, times)[:2])
+            self.settle(lambda times: Censoring.of(self.log.strings, times)[:3])
         return Censoring.of(self.log.strings, self.times)
 
     def spell_time(self, time: float) -> str | None:
@@ -107,10 +107,13 @@ class CaseSource:
             if self.log.clock and self.log.clock.has_dates:
                 unit, size = next((s for s in _SPANS if censoring.margin >= 2 * s[1]), _SPANS[-1])
                 margin = f"{censoring.margin / size:.3g} {unit}s"
-            lines.append(
-                f"Left out {quantify(left_out, 'step')} within {margin} of its ends, where an "
-                "export cuts cases off."
-            )
+            where = f"within {margin} of its ends, where an export cuts cases off"
+            if censoring.is_even:
+                edge = int((censoring.kept_steps == 0).sum())
+                where = (
+                    f"since its ends cut cases off, and with them {quantify(edge, 'whole case')}"
+                )
+            lines.append(f"Left out {quantify(left_out, 'step')} {where}.")
         return lines
 
 
@@ -172,9 +175,7 @@ def join_sources(
     activity = stack_columns([CodedColumn(s.log.strings.events, s.log.activities) for s in sources])
     first = compute_offsets(np.concatenate([source.log.strings.lengths for source in sources]))
     strings = Strings(first, activity.codes).take_strings(cases)
-    opens_early = np.concatenate([each.opens_early for each in censorings])[cases]
-    known_steps = np.concatenate([each.known_steps for each in censorings])[cases]
-    return number_steps(strings, activity.values, Censoring(opens_early, known_steps), units)
+    return number_steps(strings, activity.values, Censoring.stack(censorings).select(cases), units)
 
 
 def order_cases(sources: Sequence[CaseSource]) -> Ints:

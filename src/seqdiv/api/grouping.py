@@ -94,12 +94,14 @@ def choose_evidence(
 ) -> EvidenceUnits:
     """Return the units of the column that was asked for, or else any users that the logs name.
 
-    Users who were not asked for are passed over if they are too few to leave a test.
+    `cases` are those that have a step to be used. Users who were not asked for are passed over if
+    they are too few to leave a test.
     """
     codes, names = grouping.codes[cases], grouping.values
-    sizes = np.bincount(codes, minlength=len(names)).tolist()
+    sizes = np.bincount(grouping.codes[grouping.codes != BLANK], minlength=len(names)).tolist()
+    used = np.bincount(codes, minlength=len(names)).tolist()
     alone = EvidenceUnits(
-        None, None, [CaseGroup(*each) for each in zip(names, sizes, sizes, strict=True)]
+        None, None, [CaseGroup(*each) for each in zip(names, sizes, used, strict=True)]
     )
     columns = [unit or source.log.user or "" for source in sources]
     if not all(columns):
@@ -107,7 +109,7 @@ def choose_evidence(
     labels = (source.log.labels[name] for source, name in zip(sources, columns, strict=True))
     units, values = stack_columns([label.column for label in labels])
     units = np.where(units == BLANK, len(values) + np.arange(len(units)), units)
-    if np.bincount(units[cases]).max() == 1:
+    if np.bincount(units[cases]).max(initial=0) <= 1:
         return alone
     pairs = np.unique(units[cases].astype(np.int64) * len(names) + codes)
     counts = np.bincount(pairs % len(names), minlength=len(names))

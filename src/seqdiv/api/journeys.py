@@ -25,9 +25,11 @@ from seqdiv.io.logs.options import LogKeywords, LogOptions
 from seqdiv.results.comparison import Comparison
 from seqdiv.results.drift import Drift
 from seqdiv.runtime.parallel import Workers, limit_threads
+from seqdiv.twosample.censoring import Censoring
 from seqdiv.twosample.changes import SHORTEST, ChangeFinder
 from seqdiv.twosample.groups import LEAST_UNITS, compare_groups
 from seqdiv.twosample.shuffles import Chance
+from seqdiv.twosample.timeline import CaseCalendar
 
 
 class SampleKeywords(LogKeywords, total=False):
@@ -96,11 +98,14 @@ def compare(
         grouping = group_by_source(sources) if split is None else group_by_date(sources[0], split)
     cases = order_cases(sources)
     cases = cases[grouping.codes[cases] != BLANK]
+    censorings = [source.censor() for source in sources]
+    if Censoring.stack(censorings).select(cases).is_uneven(grouping.codes[cases]):
+        censorings = [each.even_out() for each in censorings]
+    cases = cases[Censoring.stack(censorings).kept_steps[cases] > 0]
     evidence = choose_evidence(sources, unit, grouping, cases)
     is_judged = np.array([group.units >= LEAST_UNITS for group in evidence.groups])
     judged = [group for group in evidence.groups if group.units >= LEAST_UNITS]
     limits.check(len(judged), limits.GROUPS, "groups", "choose a column with fewer values")
-    censorings = [source.censor() for source in sources]
     result = Comparison(False, 1.0, math.nan, math.nan, tuple(evidence.groups))
     if len(judged) > 1:
         cases = cases[is_judged[grouping.codes[cases]]]
@@ -152,27 +157,32 @@ def drift(
     [source] = sources = _read_sources([log], reading, [unit], workers)
     if source.layout == "counts":
         raise SeqdivError("counts of strings have no order", "give a list of the strings")
-    cases, censoring = order_cases(sources), source.censor()
+    cases, censoring = order_cases(sources), source.censor().even_out()
+    numbers = np.flatnonzero(censoring.kept_steps[cases])
+    everyone, cases = CodedColumn(np.zeros_like(cases), ["all"]), cases[numbers]
     starts = source.settle(source.find_starts)[cases]
-    evidence = choose_evidence(sources, unit, CodedColumn(np.zeros_like(cases), ["all"]), cases)
+    evidence = choose_evidence(sources, unit, everyone, cases)
     # Cases that start together have no order, unless all do.
-    cuttable = (
-        np.flatnonzero(np.diff(starts)) + 1 if starts[-1] > starts[0] else np.arange(len(cases))
-    )
+    is_later = np.diff(starts) > 0
+    cuttable = np.flatnonzero(is_later | ~is_later.any()) + 1
     steps = join_sources(sources, [censoring], cases, evidence.select_units(cases))
     finder = ChangeFinder(steps, cuttable, chance)
     if not len(finder.list_candidates(0, len(cases))) or evidence.groups[0].units < 2 * LEAST_UNITS:
         raise SeqdivError(
-            f"{quantify(len(cases), 'case')} are too few to date a change in",
+            f"there is too little to date a change in: {quantify(len(cases), 'usable case')} of "
+            f"{quantify(evidence.groups[0].units, 'user')}",
             f"give a log with {SHORTEST} cases or more on each side of some time, and "
             f"{2 * LEAST_UNITS} users or more",
             file=source.file,
         )
-    result = finder.find_changes(lambda case: source.spell_time(starts[case]))
+    result = finder.find_changes(
+        CaseCalendar(numbers, lambda case: source.spell_time(starts[case]))
+    )
     for note in (notes := _collect_notes(sources, [unit])):
         warn(note)
     return replace(
         result,
+        cases=source.cases,
         unit=evidence.column,
         left_out=censoring.count_left_out(source.log.strings),
         inputs=(*source.describe(censoring), *evidence.describe()),

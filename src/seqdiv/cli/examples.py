@@ -31,9 +31,9 @@ SUMMARIES = {
     "next": ("Predict the symbol after a prefix.", "examples/target.pcfg login add"),
     "compare": (
         "Test whether the journeys of two logs or groups differ.",
-        "examples/events.csv --split 2026-05-18",
+        "examples/checkout.csv --split 2026-05-18",
     ),
-    "drift": ("Find when the journeys of a log changed.", "examples/events.csv"),
+    "drift": ("Find when the journeys of a log changed.", "examples/checkout.csv"),
     "prune": ("Make an n-gram model smaller.", "examples/full.arpa --size 10 -o small.arpa"),
     "fit": (
         "Train a model on a corpus, or fit one to another model.",

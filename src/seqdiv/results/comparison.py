@@ -22,7 +22,8 @@ class CaseGroup:
     Attributes:
         name: its file, its value in a column, or "before" or "after".
         cases: how many cases it has.
-        units: how many users those belong to, or else the same number.
+        units: how many pieces of evidence it has: its users or else its cases, without those that
+            were left out at the ends of an export.
     """
 
     name: str
@@ -189,11 +190,14 @@ class Comparison(Displayed):
 
     def _list_groups(self, groups: Sequence[CaseGroup]) -> str:
         """Return the first groups with their sizes."""
-        listed = [
-            f"{escape_controls(group.name)} ({quantify(group.cases, 'case')}"
-            + (f" of {quantify(group.units, 'unit')})" if self.unit else ")")
-            for group in groups[:_SHOWN_ROWS]
-        ]
+        listed = []
+        for group in groups[:_SHOWN_ROWS]:
+            size = quantify(group.cases, "case")
+            if self.unit:
+                size += f" of {quantify(group.units, 'user')}"
+            elif group.units < group.cases:
+                size += f", {group.units:,} used"
+            listed.append(f"{escape_controls(group.name)} ({size})")
         return ", ".join(listed + _count_rest(len(groups)))
 
 

@@ -71,7 +71,7 @@ class Timeline:
     """What a timeline shows.
 
     Attributes:
-        edges: the cases at which the stretches begin, and then the number of all cases.
+        edges: the cases at which the stretches begin, and then one past the last case.
         times: when the first case of each stretch starts and then the last of all, or None.
         courses: the strongest steps of the changes or, without any, the busiest.
     """

@@ -6,7 +6,7 @@ ends, and each part is scanned in turn. Then each cut is placed anew between its
 whose two sides do not differ is dropped, and cuts that lie on one ramp are joined.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from seqdiv.twosample.residuals import Features
 from seqdiv.twosample.shuffles import Chance, Dealer, UnitGrouping
 from seqdiv.twosample.steps import CaseSteps
 from seqdiv.twosample.testing import NullDistribution, ShuffleJob, pick_largest, shuffle_labels
-from seqdiv.twosample.timeline import trace_timeline
+from seqdiv.twosample.timeline import CaseCalendar, trace_timeline
 
 #: The p-value up to which a stretch is cut. It is low because a log with changes has many scans.
 SCAN_LEVEL = 0.01
@@ -73,17 +73,17 @@ class ChangeFinder:
         self._steps, self._cuttable, self._chance = steps, cuttable, chance
         self._tested: dict[tuple[int, int, int], NullDistribution] = {}
 
-    def find_changes(self, spell_time: Callable[[int], str | None]) -> Drift:
-        """Return the changes. `spell_time` gives the start of a case, if the log has dates."""
+    def find_changes(self, calendar: CaseCalendar) -> Drift:
+        """Return the changes, with the numbers and the times that the `calendar` gives them."""
         whole = self._scan(0, self._steps.cases)
         shifts = self._join_ramps(self._prune(self._split(0, self._steps.cases, whole)))
         changes, named = [], []
         for k, shift in enumerate(shifts):
-            change, steps = self._describe(shift, *self._find_window(shifts, k, k), spell_time)
+            change, steps = self._describe(shift, *self._find_window(shifts, k, k), calendar)
             changes.append(change)
             named.append(steps)
         marks = [end for shift in shifts for end in (*shift.ends, shift.middle)]
-        timeline = trace_timeline(self._steps, marks, named, spell_time)
+        timeline = trace_timeline(self._steps, marks, named, calendar)
         cases, null = self._steps.cases, whole.null
         return Drift(tuple(changes), null.p_value, cases, null.shuffles, timeline=timeline)
 
@@ -170,7 +170,7 @@ class ChangeFinder:
         return _Shift(tuple(cuts), (lo + ramp[0], lo + ramp[1])) if ramp else None
 
     def _describe(
-        self, shift: _Shift, lo: int, hi: int, spell_time: Callable[[int], str | None]
+        self, shift: _Shift, lo: int, hi: int, calendar: CaseCalendar
     ) -> tuple[Change, list[int]]:
         """Return a change between the cases `lo` and `hi`, and its strongest steps."""
         # The cases on a ramp are not compared, but each side keeps at least a fifth of its own.
@@ -181,15 +181,16 @@ class ChangeFinder:
         findings = shuffle_groups(sides, labels, 2, self._chance.branch(shift.middle))
         changed, null = findings.list_changed(), self._test_cut(lo, shift.middle, hi)
         activities = findings.list_activities(changed)
-        first, last = map(spell_time, shift.ends)
+        first, last = map(calendar.spell_time, shift.ends)
+        begins, ends, middle = calendar.numbers[[*shift.ends, shift.middle]].tolist()
         change = Change(
-            case=shift.middle,
-            time=spell_time(shift.middle),
+            case=middle,
+            time=calendar.spell_time(shift.middle),
             p_value=null.p_value,
             steps=tuple(map(findings.describe, changed)),
             activities=tuple(each for each in activities if each.p_value <= LEVEL),
             cases=(before, after),
-            case_range=shift.ramp,
+            case_range=(begins, ends) if shift.ramp else None,
             time_range=(first, last) if shift.ramp and first and last else None,
             shuffles=null.shuffles,
             step_shuffles=findings.null.shuffles,

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv.results.drift import StepCourse, Timeline
+from seqdiv.runtime.arrays import Ints
 from seqdiv.twosample.locating import Probe
 from seqdiv.twosample.naming import name_step
 from seqdiv.twosample.steps import UNSEEN, CaseSteps
@@ -14,11 +16,18 @@ _MOST_STRETCHES, _LEAST_STRETCH = 60, 25
 _SHOWN_STEPS = 4
 
 
+class CaseCalendar(NamedTuple):
+    """What a report calls the cases that are searched, which may be only some of a log's."""
+
+    numbers: Ints  # of each among all, in the order of their starts
+    spell_time: Callable[[int], str | None]  # gives a case's start, if the log has dates
+
+
 def trace_timeline(
     steps: CaseSteps,
     marks: Sequence[int],
     named: Sequence[Sequence[int]],
-    spell_time: Callable[[int], str | None],
+    calendar: CaseCalendar,
 ) -> Timeline:
     """Return the strongest steps that each change has `named`, in stretches that end at the marks.
 
@@ -43,5 +52,6 @@ def trace_timeline(
         probe = Probe.of_step(steps, step, np.ones(steps.cases))
         counts, visits = (tuple(np.diff(each[edges]).tolist()) for each in probe)
         courses.append(StepCourse(*name_step(table, step), counts, visits))
-    times = tuple(filter(None, (spell_time(min(edge, steps.cases - 1)) for edge in edges.tolist())))
-    return Timeline(tuple(edges.tolist()), times or None, tuple(courses))
+    times = tuple(filter(None, map(calendar.spell_time, edges.clip(max=steps.cases - 1).tolist())))
+    numbers = np.append(calendar.numbers, calendar.numbers[-1] + 1)[edges]
+    return Timeline(tuple(numbers.tolist()), times or None, tuple(courses))

@@ -37,6 +37,8 @@ ON_WORKERS = [
     "convergence forks.pcfg coin.pcfg --samples 20 -o plot.svg --json",
     "score tree.pcfg other.pcfg --corpus strings.txt --each -",
     "score coin.pcfg forks.pcfg --corpus strings.txt --smooth 0.01 --worst 5 --json",
+    "compare checkout.csv --by device --json",
+    "drift checkout.csv --json",
     "sample tree.pcfg -n 100",
     "sample en-el -n 100",
     "fit tree.pcfg --order 2 --samples 500 --to arpa -o -",

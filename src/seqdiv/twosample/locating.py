@@ -15,10 +15,11 @@ from seqdiv.twosample.shuffles import UnitGrouping
 from seqdiv.twosample.steps import MOST_LABELS, CaseSteps
 
 _MOST_PROBES = 12
-#: A probe has at least this share of the highest score.
-_WEAKEST_PROBE = 0.25
+#: A probe has this share of the highest score, and more than noise has unless no feature does.
+_WEAKEST_PROBE, _NOISE = 0.25, 16
 #: The places that are tried as the ends of a ramp.
 _RAMP_GRID = 120
+_SHORTEST_RAMP = 50
 #: What fitting one more cut gains by chance, in the units of a chi-square, besides its probes.
 _GAIN_OF_A_CUT = 12
 
@@ -58,7 +59,7 @@ class Probe(NamedTuple):
 
 
 def choose_probes(steps: CaseSteps, cuts: Sequence[int]) -> list[Probe]:
-    """Return the features that differ most between the two stretches at each of these cuts."""
+    """Return the features by which each stretch between these cuts differs most from the rest."""
     table, edges = steps.table, [0, *cuts, steps.cases]
     units, probes = UnitGrouping.of(steps.units, steps.cases), []
     labels = np.repeat(np.arange(len(edges) - 1), np.diff(edges)).clip(max=MOST_LABELS - 1)
@@ -69,7 +70,7 @@ def choose_probes(steps: CaseSteps, cuts: Sequence[int]) -> list[Probe]:
         feature
         for row in scores
         for feature in np.argsort(-row, kind="stable")[:_MOST_PROBES].tolist()
-        if row[feature] > _WEAKEST_PROBE * row.max()
+        if row[feature] > max(_WEAKEST_PROBE * row.max(), min(_NOISE, scores.max() / 2))
     }
     for feature in sorted(chosen):
         if feature < len(features.steps):
@@ -98,23 +99,34 @@ def fit_ramp(probes: Sequence[Probe], cuts: Sequence[int]) -> tuple[int, int] | 
     Let y be the probes' residuals, case by case, whitened. A shape t explains |tᵀy|² / |t − t̄|² of
     them, which is like a chi-square. The ramp from a to b is the mean of the steps at a, …, b − 1.
     """
-    residuals = np.array([p.counts - p.visits * p.counts[-1] / p.visits[-1] for p in probes]).T
-    cases, by_case = len(residuals) - 1, np.diff(residuals, axis=0)
-    variances, axes = np.linalg.eigh(by_case.T @ by_case / cases)
-    is_kept = variances > 1e-6 * variances.max()
-    running = residuals @ (axes[:, is_kept] / np.sqrt(variances[is_kept]))
-    edges = np.array([0, *cuts, cases])
+    running = _whiten(probes)
+    cases, edges = len(running) - 1, np.array([0, *cuts, len(running) - 1])
     stairs = (np.diff(running[edges], axis=0) ** 2).sum(1) @ (1 / np.diff(edges))
     grid = np.unique(np.linspace(1, cases, _RAMP_GRID).astype(np.int64))
-    a, b = (grid[k] for k in np.triu_indices(len(grid), 1))
-    twice = np.cumsum(running, axis=0)
-    width = (b - a).astype(np.float64)
-    total, squares = (
-        cases - b + (width + 1) / 2,
-        cases - b + (width + 1) * (2 * width + 1) / (6 * width),
-    )
+    a, b = (each.ravel() for each in np.meshgrid(grid[grid <= cuts[-1]], grid[grid > cuts[0]]))
+    a, b = a[b - a >= _SHORTEST_RAMP], b[b - a >= _SHORTEST_RAMP]
+    if not len(a):
+        return None
+    twice, width = np.cumsum(running, axis=0), (b - a).astype(np.float64)
+    total = cases - b + (width + 1) / 2
+    squares = cases - b + (width + 1) * (2 * width + 1) / (6 * width)
     gains = ((twice[b - 1] - twice[a - 1]) ** 2).sum(1) / width**2 / (squares - total**2 / cases)
-    # A ramp has one end more than a single cut, and each further cut has a level for every probe.
-    allowance = (len(cuts) - 1) * (_GAIN_OF_A_CUT + 2 * is_kept.sum()) or -_GAIN_OF_A_CUT
+    allowance = (len(cuts) - 1) * (_GAIN_OF_A_CUT + len(probes))  # each has a level for every probe
+    if len(cuts) == 1:  # a ramp has one end more, which gains most where the cases vary most
+        sides = np.split(np.diff(running, axis=0), cuts)
+        allowance = -_GAIN_OF_A_CUT * max(1, *(side.var(0).max() for side in sides))
     best = int(gains.argmax())
     return (int(a[best]), int(b[best]) - 1) if gains[best] + allowance > stairs else None
+
+
+def _whiten(probes: Sequence[Probe]) -> Floats:
+    """Return the running sums of the probes' residuals, in directions that are not correlated.
+
+    A direction in which the cases hardly vary is not blown up, or a few odd cases would decide.
+    """
+    residuals = np.array([p.counts - p.visits * p.counts[-1] / p.visits[-1] for p in probes]).T
+    residuals /= np.diff(residuals, axis=0).std(0) + 1e-12
+    by_case = np.diff(residuals, axis=0)
+    variances, axes = np.linalg.eigh(by_case.T @ by_case / len(by_case))
+    whitened: Floats = residuals @ (axes / np.sqrt(np.maximum(variances, 1)))
+    return whitened

@@ -1,4 +1,4 @@
-"""An event log in a spreadsheet is named for what it is, and the remedies are followed."""
+"""An event log that is given as a model is named for what it is, and the remedy is followed."""
 
 import pandas as pd
 import pytest
@@ -27,22 +27,22 @@ def text_of(headings=HEADINGS[0], time=TIMES[0], prefix=""):
 @pytest.mark.parametrize("time", TIMES)
 @pytest.mark.parametrize("headings", HEADINGS)
 def test_it_is_no_model(write, headings, time, prefix):
-    with pytest.raises(SeqdivError, match=r"an event log.*; count how often"):
+    with pytest.raises(SeqdivError, match=r"an event log.*; give it to compare"):
         seqdiv.load(write("log.csv", text_of(headings, time, prefix)))
 
 
 @pytest.mark.parametrize("time", TIMES)
 def test_nor_is_its_data_frame(write, time):
-    with pytest.raises(SeqdivError, match=r"an event log.*; count how often"):
+    with pytest.raises(SeqdivError, match=r"an event log.*; give it to compare"):
         seqdiv.as_model(pd.read_csv(write("log.csv", text_of(time=time))))
 
 
-def test_its_counts_are_a_model(write, tmp_path):
-    rows = [line.split(",") for line in text_of().splitlines()]
-    with pytest.raises(SeqdivError, match="give a table of from, to and count"):
-        seqdiv.load(workbook(tmp_path / "log.xlsx", rows))
-    counts = "from,to,count\nStart,Home,4\nHome,End,3\nHome,Pay,1\nPay,End,1\n"
-    assert seqdiv.load(write("counts.csv", counts)).probability(["Home", "Pay", "End"]) == 0.25
+@pytest.mark.filterwarnings("ignore:.*estimate the discounts")
+def test_a_model_is_made_of_it(tmp_path):
+    path = workbook(tmp_path / "log.xlsx", [line.split(",") for line in text_of().splitlines()])
+    with pytest.raises(SeqdivError, match="make a model of it with fit"):
+        seqdiv.load(path)
+    assert seqdiv.fit(corpus=path, order=2).model.vocabulary == {"Home", "Pay", "<unk>"}
 
 
 def test_a_table_of_such_headings_that_can_be_read_is_read(write):
@@ -51,15 +51,16 @@ def test_a_table_of_such_headings_that_can_be_read_is_read(write):
 
 @pytest.mark.filterwarnings("ignore:.*estimate the discounts")
 @pytest.mark.parametrize("separator", ",;\t")
-def test_it_is_no_corpus(write, separator):
+def test_its_rows_are_not_split(write, separator):
     def words(text, **options):
         return seqdiv.fit(corpus=write("corpus", text), order=2, **options).model.vocabulary
 
     table = text_of().replace(",", separator)
     for text in table, f"Exported on Monday\n\n{table}":
-        for options in {}, {"tokens": "words"}, {"tokens": "tabs"}, {"field": "activity"}:
-            with pytest.raises(SeqdivError, match=r"an event log.*; give an XES log, or the act"):
+        for options in {"tokens": "words"}, {"tokens": "tabs"}, {"field": "activity"}:
+            with pytest.raises(SeqdivError, match=f"an event log.*; leave out {min(options)}="):
                 words(text, **options)
+        assert words(text) == {"Home", "Pay", "<unk>"}
     traces = log(event("Home") + event("Pay"))
     assert words("Home Pay\nHome\n") == words(traces) == {"Home", "Pay", "<unk>"}
 

@@ -2,15 +2,18 @@ import gzip
 import io
 import re
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
 import seqdiv
 from seqdiv import SeqdivError, SeqdivWarning, limits
 from seqdiv.io import source
-from seqdiv.io.corpus import xes
+from seqdiv.io.corpus import events
+from seqdiv.io.logs.xes import XesFile
 from tests.oracles.logs import DECLARATION, event, log, named
 
+CASES = Path(__file__).parents[1] / "cases/journeys"
 MODEL = seqdiv.parse("S -> 'new order' S [0.5] | 'é & b' S [0.25] | [0.25]")
 A, B = event("new order"), event("é & b")
 LOG = log(named("first") + A + B, "", B + named("third"))
@@ -66,7 +69,7 @@ def test_the_encoding_of_the_model_is_not_the_logs(write):
 
 def test_rows_and_reports_give_the_line_and_the_trace(write, tmp_path, monkeypatch):
     monkeypatch.setattr(source, "_BLOCK_BYTES", 70)
-    monkeypatch.setattr(xes, "_CHUNK_SIZE", 2)
+    monkeypatch.setattr(events, "_CHUNK_SIZE", 2)
     path = write("log", log(named("first") + A, "", named("odd") + A + event("x")))
     result = seqdiv.score(MODEL, path, each=tmp_path / "each.csv")
     rows = (tmp_path / "each.csv").read_text().splitlines()
@@ -84,13 +87,57 @@ def test_traces_on_one_line_are_told_apart(write):
     assert seqdiv.score(MODEL, path).models[0].first_impossible.text == "trace 2: x"
 
 
-def test_one_transition_needs_no_warning_and_several_do(write):
+def test_only_completions_are_read_beside_starts(write):
     one = log(event("new order", "complete") + event("new order", "COMPLETE") + A)
     assert seqdiv.score(MODEL, write("log", one)).notes == ()
-    with pytest.warns(SeqdivWarning, match=r"several lifecycle transitions \(complete, start\)"):
-        result = seqdiv.score(MODEL, write("log", one.replace("COMPLETE", "start")))
-    assert result.events == 4
-    assert result.notes[0].endswith("and each event was counted as a symbol")
+    both = write("log", one.replace("COMPLETE", "start"))
+    with pytest.warns(SeqdivWarning, match="only the completions were read, without 1 other event"):
+        assert seqdiv.score(MODEL, both).events == 3
+    assert seqdiv.score(MODEL, both, lifecycle="all").events == 4
+    with pytest.warns(SeqdivWarning, match=r"several lifecycle transitions \('complete', 'plan'\)"):
+        assert seqdiv.score(MODEL, write("log", one.replace("COMPLETE", "plan"))).events == 4
+
+
+@pytest.mark.filterwarnings("ignore:.*estimate the discounts")
+@pytest.mark.parametrize("activity", [None, "Activity", "concept:name+lifecycle:transition"])
+def test_a_classifier_joins_the_name_and_a_status(activity):
+    model = seqdiv.fit(corpus=CASES / "classifier.xes", order=2, activity=activity).model
+    assert (len(model.vocabulary - {"<unk>"}), sum(model.counts)) == (5, 16)
+    assert seqdiv.score(model, CASES / "classifier.xes").models[0].unknown_words == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*several lifecycle")
+def test_a_model_of_plain_names_is_scored_without_the_classifier():
+    model = seqdiv.parse("S -> 'Open' S [0.5] | 'Done' [0.5]")
+    assert seqdiv.score(model, CASES / "classifier.xes").models[0].per_string == pytest.approx(3.5)
+
+
+def test_events_are_put_in_the_order_of_their_times(write):
+    def score(path, **options):
+        return seqdiv.score(CASES / "orders.pcfg", path, **options).models[0].per_string
+
+    text = (CASES / "unsorted.xes").read_text()
+    assert score(CASES / "unsorted.xes") == pytest.approx(0.152003093)
+    assert score(write("log", text.replace("T11:00:00+00", "T08:30:00-03"))) < 0.16
+    assert score(CASES / "unsorted.xes", time="none") == pytest.approx(1.7369656)
+    with pytest.warns(SeqdivWarning, match="found no time for 1 event"):
+        assert score(write("log", text.replace("time:timestamp", "other", 1))) > 1.7
+    with pytest.raises(SeqdivError, match="line 5: cannot read the time 'noon'"):
+        score(write("log", text.replace("2026-03-02T11:00:00+00:00", "noon")))
+
+
+def test_attributes_of_traces_and_of_events_name_groups(write):
+    def trace(k):
+        plan = f'<string key="plan" value="p{k % 2}"/>'
+        return (A + B if k % 2 else A) + plan
+
+    path = write("log", log(*map(trace, range(40))))
+    for by in "plan", "case:plan":
+        result = seqdiv.compare(path, by=by)
+        assert [(group.name, group.cases) for group in result.groups] == [("p0", 20), ("p1", 20)]
+        assert result.changed
+    with pytest.raises(SeqdivError, match=r"no attribute 'tier'.*'plan'"):
+        seqdiv.compare(path, by="tier")
 
 
 def test_events_outside_traces_are_counted(write):
@@ -134,13 +181,11 @@ def test_what_would_grow_without_end_is_refused(write, monkeypatch, trace, messa
         seqdiv.score(MODEL, write("log", log(trace)))
 
 
-def test_memory_does_not_grow_with_the_log(monkeypatch):
-    monkeypatch.setattr(xes, "_CHUNK_SIZE", 100)
-
+def test_the_parser_keeps_no_traces():
     def peak(traces):
         parts = [b"<log>", *[f"<trace>{A * 5}</trace>".encode()] * traces, b"</log>"]
         tracemalloc.start()
-        assert sum(len(chunk.strings) for chunk in xes.read_log(parts, [])) == traces
+        assert sum(1 for _ in XesFile(parts).read_traces()) == traces
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -63,7 +63,7 @@ def plot_map(result: Comparison) -> Figure:
     for arc, curve in zip(arcs[:_MOST_LABELS], curves, strict=False):
         if arc.change:
             canvas.label_arc(curve, _label_change(arc.change, result.names), _choose_colour(arc))
-    keys = {ORANGE: f"likelier in {result.names[-1]}", BLUE: f"less likely in {result.names[-1]}"}
+    keys = {ORANGE: "became likelier", BLUE: "became less likely"}
     if len(result.groups) > 2:
         keys = {PURPLE: "differs among the groups"}
     keys[_NOISE] = "no change found"
@@ -198,7 +198,8 @@ class _MapCanvas:
         source, target = self._boxes[arc.source], self._boxes[arc.target]
         if arc.source == arc.target:
             turn = np.linspace(0.8 * np.pi, -0.8 * np.pi, 40)
-            curve = source[0] + [source[1, 0] + 0.14, 0] + 0.17 * np.c_[np.cos(turn), np.sin(turn)]
+            loop = np.c_[source[1, 0] + 0.14 + 0.17 * np.cos(turn), 0.17 * np.sin(turn)]
+            curve = source[0] + loop * [-1 if source[0, 0] < _WIDTH / 2 else 1, 1]  # on the outside
             width = min(width, 3)
         else:
             curves = {bow: _bend_between(source, target, bow) for bow in _BOWS}

@@ -15,7 +15,7 @@ from seqdiv.formats.table.columns import drop_row_numbers
 from seqdiv.formats.table.framing import find_frame
 from seqdiv.formats.table.layouts import Interpretation
 from seqdiv.formats.table.states import check_spellings
-from seqdiv.io.logs.headings import has_log_headings, has_time_heading
+from seqdiv.io.logs.headings import has_log_headings, has_time_column
 from seqdiv.io.numbers import is_number
 from seqdiv.io.source import FileOptions, Source, number_lines
 from seqdiv.io.tables import read_sheets
@@ -71,7 +71,7 @@ def read_sheet(sheet: Sheet, options: FileOptions, is_file: bool = True) -> Draf
         reading = choose_layout(drop_row_numbers(frame), options)
         draft = _to_draft(reading, options)
     except SeqdivError as error:
-        if sheet.rows and has_log_headings(sheet.rows[0]) and has_time_heading(sheet.rows[0]):
+        if sheet.rows and has_time_column(sheet.rows[0]) and has_log_headings(sheet.rows[0], True):
             raise SeqdivError(
                 "this looks like an event log, which is a corpus and no model",
                 "give it to compare or drift, or make a model of it with fit and "

@@ -16,7 +16,7 @@ from seqdiv.io.corpus.chunks import ListedStrings, String
 from seqdiv.io.corpus.options import CorpusOptions
 from seqdiv.io.corpus.records import TEXT_FIELD, advise_lines
 from seqdiv.io.corpus.text_column import SEPARATORS, sample_rows
-from seqdiv.io.logs.headings import has_log_headings, has_time_heading, look_up_columns
+from seqdiv.io.logs.headings import has_log_headings, has_time_column, look_up_columns
 from seqdiv.io.logs.log import EventLog
 from seqdiv.io.logs.options import LogOptions
 from seqdiv.io.tables.header import MOST_TITLES, HeadedRows
@@ -152,14 +152,15 @@ def _is_log_header(row: Row, sheet: Sheet, place: int, field: str | None) -> boo
     A table with a column of strings is no log if the user picks that column, or if it has no times.
     """
     others = tuple(cell for cell in row if cell.casefold() != (field or TEXT_FIELD).casefold())
-    if not has_log_headings(row) or (field and has_log_headings(others)):
+    if not has_log_headings(row, True) or (field and has_log_headings(others, True)):
         return False
     below = [other for other in sheet.rows[place + 1 : place + SAMPLED_ROWS] if other != row]
     cells = {cell for other in below for cell in other if cell}
-    if has_time_heading(row):
+    if has_time_column(row, below[0] if below else ()):
         return not below or any(map(str.isdigit, "".join(cells)))
     is_even = 2 * sum(len(other) == len(row) for other in below) > len(below)
-    return is_even and others == row and not field and cells.isdisjoint(row)
+    has_strings = field or others != row
+    return is_even and has_log_headings(row, False) and not has_strings and cells.isdisjoint(row)
 
 
 def _find_named_header(sheet: Sheet, tops: Sequence[Row], options: LogOptions) -> int | None:

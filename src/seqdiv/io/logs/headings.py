@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seqdiv.errors import SeqdivError, excerpt, spell_option
 from seqdiv.io.logs.options import JOINER, LogOptions
-from seqdiv.io.logs.spellings import ORDERS, find_spelling
+from seqdiv.io.logs.spellings import ORDERS, TimeSpelling, find_spelling
 from seqdiv.io.numbers import is_number
 from seqdiv.io.tables.header import split_heading
 from seqdiv.io.tables.sheet import Row
@@ -70,19 +70,23 @@ def _match(headings: Row, patterns: Sequence[str], taken: Sequence[int] = ()) ->
     return next(filter(None, fitting), [])
 
 
-def has_log_headings(headings: Row) -> bool:
+def has_log_headings(headings: Row, has_times: bool) -> bool:
     """Tell whether columns are named as a case and an activity.
 
-    Headings that other tables have too, such as "id" and "status", count only beside a time.
+    Headings that other tables have too, such as "id" and "status", count only beside times.
     """
-    if has_time_heading(headings):
-        return bool(_match(headings, _CASE) and _match(headings, _ACTIVITY))
-    return bool(_match(headings, _CASE[:-1]) and _match(headings, _ACTIVITY[:-1]))
+    usable = slice(None if has_times else -1)
+    return bool(_match(headings, _CASE[usable]) and _match(headings, _ACTIVITY[usable]))
 
 
-def has_time_heading(headings: Row) -> bool:
-    """Tell whether a column is named as the time of an event."""
-    return bool(_match(headings, _TIME))
+def has_time_column(headings: Row, first: Row = ()) -> bool:
+    """Tell whether a column is named as the time of an event, or has a date in the `first` row."""
+    return bool(_match(headings, _TIME)) or any(map(_find_date_spelling, first))
+
+
+def _find_date_spelling(cell: str) -> TimeSpelling | None:
+    """Return the spelling of a cell that is a time by its look, which a bare number never is."""
+    return None if is_number(cell) else find_spelling(cell, ORDERS[0])
 
 
 def is_session_heading(heading: str) -> bool:
@@ -120,10 +124,12 @@ def choose_columns(headings: Row, rows: Sequence[Row], options: LogOptions) -> L
         for name in (options.case, options.activity, None if options.ignores_time else options.time)
     )
     case = case or _choose_one(headings, _match(headings, _CASE, activity + time), "case")
-    taken = case + time
+    cells = [next((r[k] for r in rows if k < len(r) and r[k]), "") for k in range(len(headings))]
+    positions = [k for k in _match(headings, [_POSITION], case + activity) if is_number(cells[k])]
+    taken = (*case, *time, *positions)
     activity = activity or _choose_one(headings, _match(headings, _ACTIVITY, taken), "activity")
     if options.time is None:
-        time = _find_time(headings, rows, case + activity)
+        time = _find_time(headings, cells, case + activity, positions)
     if options.time_format is not None and not time:
         remedy = f"name it with {spell_option('time')}, or leave out {spell_option('time_format')}"
         raise SeqdivError("this log has no column of times", remedy)
@@ -160,16 +166,16 @@ def _choose_one(headings: Row, found: Sequence[int], role: str) -> tuple[int, ..
     )
 
 
-def _find_time(headings: Row, rows: Sequence[Row], taken: Sequence[int]) -> tuple[int, ...]:
+def _find_time(
+    headings: Row, cells: Sequence[str], taken: Sequence[int], positions: list[int]
+) -> tuple[int, ...]:
     """Return the column of times, or one of dates and one of times of day, or none.
 
-    Without a usual heading, it is the column that holds dates, or else one that numbers the steps.
+    Without a usual heading, it is the column whose first cell is a date, or else the one among the
+    `positions`, which number the events.
     """
-    cells = [next((r[k] for r in rows if k < len(r) and r[k]), "") for k in range(len(headings))]
-    spellings = {k: find_spelling(cell, ORDERS[0]) for k, cell in enumerate(cells)}
-    times = {k: each for k, each in spellings.items() if each and not is_number(cells[k])}
-    numbers = [k for k in _match(headings, [_POSITION], taken) if is_number(cells[k])]
-    found = _match(headings, _TIME, taken) or [k for k in times if k not in taken] or numbers
+    times = {k: found for k, cell in enumerate(cells) if (found := _find_date_spelling(cell))}
+    found = _match(headings, _TIME, taken) or [k for k in times if k not in taken] or positions
     dates = [k for k in found if k not in times or times[k].has_date]
     of_day = [k for k in found if k in times and not times[k].has_date]
     precise = [k for k in dates if k not in times or "%M" in times[k].format]

@@ -14,6 +14,7 @@ from tests.oracles.journeys import (
     cut_off,
     draw_journeys,
     draw_users,
+    keep_closed,
     make_chain,
     make_log,
     make_tree,
@@ -87,20 +88,23 @@ def _make_users_log(seed):
 
 
 def steady_logs(places):
-    def make_cut_log(seed, has_tree, cases, gap_hours):
+    def make_cut_log(seed, has_tree, cases, gap_hours, export=cut_off):
         rng = np.random.default_rng(seed)
         if has_tree:
             tree = make_tree(rng, 15)
             journeys = [play_tree(rng, tree) for _ in range(2 * cases)]
         else:
             journeys = draw_journeys(rng, make_chain(rng, 10, 0.2), 2 * cases)
-        return cut_off(make_log(rng, journeys, 200, gap_hours), 80, 180)
+        return export(make_log(rng, journeys, 200, gap_hours), 80, 180)
 
     for job, *shape in [
         ("1,000 cases of a chain, a day between events", False, 1000, 24),
         ("1,000 cases of a process tree, a day between events", True, 1000, 24),
         ("1,000 cases of a process tree, three days between events", True, 1000, 72),
         ("10,000 cases of a process tree, a day between events", True, 10_000, 24),
+        ("1,000 cases of a chain, ten days between events", False, 1000, 240),
+        ("1,000 cases of a chain, only those that closed", False, 1000, 24, keep_closed),
+        ("1,000 cases of a process tree, only those that closed", True, 1000, 24, keep_closed),
     ]:
         found = np.zeros(2, int)
         for seed in range(LOGS):

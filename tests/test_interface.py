@@ -43,6 +43,8 @@ def objects():
         "CorpusScore": scored,
         "Each of `models`": scored.models[0],
         "Fit": seqdiv.prune(ngrams[0], size=10),
+        "Comparison": seqdiv.compare(at("checkout.csv"), split="2026-05-18"),
+        "Drift": seqdiv.drift(at("checkout.csv")),
         "next": seqdiv.next(p),
         "convergence": seqdiv.convergence(*ngrams, samples=10),
         "pair.align": seqdiv.pair.align("en-ru", *pairs[0]),

@@ -136,7 +136,9 @@ def test_what_cannot_be_drawn_or_plotted():
     with pytest.raises(SeqdivError, match="try seqdiv info"):
         seqdiv.draw("en-ru")
     assert seqdiv.info("en-ru")["kind"] == "pair HMM (context)"
-    with pytest.raises(SeqdivError, match=r"the result of score, .* or give an automaton to draw"):
+    with pytest.raises(
+        SeqdivError, match=r"the result of compare, .* or give an automaton to draw"
+    ):
         seqdiv.plot(model := seqdiv.load("m"))
     assert seqdiv.draw(model).source.startswith("digraph")
     assert seqdiv.plot(seqdiv.score(model, "c")).axes[0].lines[0].get_ydata()[-1] == 2

@@ -21,6 +21,7 @@ from seqdiv.io.corpus import chunks
 from seqdiv.io.corpus.alphabet import PLAIN_TEXT
 from seqdiv.io.corpus.options import CorpusOptions
 from seqdiv.io.corpus.reader import read_corpus
+from seqdiv.io.logs.options import LogOptions
 from tests.oracles.logs import event, log
 from tests.oracles.samples import workbook
 
@@ -362,7 +363,7 @@ def test_a_model_with_both_forms_keeps_them_apart():
 
 
 def read_texts(corpus, field=None, documents=None, **reading):
-    options = CorpusOptions.of(None, documents, field, "utf-8", reading)
+    options = CorpusOptions.of(None, documents, field, "utf-8", reading, LogOptions())
     with read_corpus(corpus, options, PLAIN_TEXT) as opened:
         return [text for chunk in opened.chunks for text in chunk.strings]
 

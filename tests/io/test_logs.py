@@ -139,6 +139,42 @@ def test_numbers_order_the_events_and_give_no_dates(write):
     assert (cases_of(log), log.clock.has_dates) == ({"u": ["a", "b", "c"]}, False)
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("case,activity,start_time,date", "{0},{1},2026-05-04 10:0{2},2026-05-04"),
+        ("Issue key,Issue id,Status,Created,Updated", "K{0},{0},{1},1.5.26 9:00,4.5.26 10:0{2}"),
+        ("case,activity,created_at,time (s)", "{0},{1},2026-05-04 10:0{2},{3}"),
+        ("distinct_id,event,properties.time", "{0},{1},177759420{2}"),
+        (
+            "user_pseudo_id,event_name,event_date,event_timestamp",
+            "{0},{1},20260504,177759420{2}000",
+        ),
+        ("patient,handling,activity,time,.order", "{0},x,{1},2026-05-04 10:0{2},{3}"),
+        ("case,activity,time", "{0},{1},202605040{2}"),
+    ],
+)
+def test_the_column_of_times_is_the_one_that_dates_each_event(write, header, row):
+    rows = (row.format(case, "abc"[k], k, 9 - k) for case in range(4) for k in (2, 0, 1))
+    log = read(write("log.csv", "\n".join([header, *rows])))
+    assert list(cases_of(log).values()) == [["a", "b", "c"]] * 4
+    assert datetime.fromtimestamp(log.clock.readings[0][0], UTC).strftime("%Y-%m") == "2026-05"
+
+
+def test_a_placeholder_that_holds_many_cases_is_no_id(write):
+    log = read(write("log.csv", PLAIN + "NA,Home,2026-05-01\n" * 30))
+    assert list(cases_of(log)) == ["007", "7"]
+    assert log.notes == ["left out 33 rows with nothing in 'case'; the first is on line 2"]
+
+
+def test_ties_in_a_file_that_runs_backwards_get_a_note(write):
+    log = read(
+        write("log.csv", "case,activity,time\n1,c,2026-05-02\n1,b,2026-05-01\n1,a,2026-05-01\n")
+    )
+    assert cases_of(log) == {"1": ["b", "a", "c"]}
+    assert log.notes[0].startswith("the rows run from new to old, and 1 event")
+
+
 def test_without_times_the_order_is_that_of_the_rows(write):
     by_rows = CASES | {"NA": ["Pay now", "Home", "Cart"]}
     assert cases_of(read(write("log.csv", PLAIN), time="none")) == by_rows

@@ -73,7 +73,6 @@ FOREIGN = {
 }
 OTHER_BINARY = {
     "HDF5": lambda: b"\x89HDF\r\n\x1a\n" + bytes(8),
-    "Parquet": lambda: b"PAR1\x15\x04\x15\x10L\x15\x02\x15\0\x12\0\0PAR1",
     "SQLite": database,
     "PNG": lambda: picture("png"),
     "JPEG": lambda: picture("jpg"),

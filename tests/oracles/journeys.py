@@ -71,6 +71,12 @@ def cut_off(log, first_day, last_day):
     return log[(days >= first_day) & (days < last_day)]
 
 
+def keep_closed(log, first_day, last_day):
+    """The whole cases that end in a window of time."""
+    days = (log.groupby("case")["time"].transform("max") - START) / pd.Timedelta(days=1)
+    return log[(days >= first_day) & (days < last_day)]
+
+
 def draw_users(rng, chain, users, sessions, likeness=3.0):
     """Journeys of users who each keep to a chain of their own, and the user of each journey."""
     journeys, owners = [], []

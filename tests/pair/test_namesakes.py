@@ -10,7 +10,7 @@ import seqdiv
 from seqdiv import pair
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
 from seqdiv.pair.linkage import evidence
-from seqdiv.pair.linkage.comparison import Comparison
+from seqdiv.pair.linkage.comparison import TokenComparison
 from seqdiv.pair.text.syllables import compare_syllables, to_wade_giles
 from tests.oracles.pairs import cipher_pairs
 
@@ -141,7 +141,7 @@ def test_wade_giles():
     ],
 )
 def test_only_unlike_endings_in_alphabets_are_doubted(model, query, candidate, is_doubted):
-    comparison, only = Comparison.of(seqdiv.load(model), [query], [candidate]), np.array([0])
+    comparison, only = TokenComparison.of(seqdiv.load(model), [query], [candidate]), np.array([0])
     pairings, _ = evidence.of_pairs(comparison, only, only)
     assert np.isfinite(pairings.doubt).any() == is_doubted
 

@@ -60,6 +60,18 @@ def test_users_with_like_sessions_raise_no_alarm(quick):
     assert alarms["cases"] >= 15
 
 
+def test_the_default_users_survive_a_few_odd_cells():
+    rng = np.random.default_rng(0)
+    journeys, owner = draw_users(rng, make_chain(rng, 5), 14, 30)
+    log = make_log(rng, journeys, user_id=[""] * len(owner), user_pseudo_id=owner, group=owner % 2)
+    log.loc[log["case"].duplicated().idxmax(), "user_pseudo_id"] = 99
+    result = seqdiv.compare(log, by="group")
+    assert (result.unit, [group.units for group in result.groups]) == ("user_pseudo_id", [7, 7])
+    result = seqdiv.compare(log[log["user_pseudo_id"] < 2], by="group")
+    assert result.unit is None
+    assert "holds only for these values of 'user_pseudo_id'" in str(result)
+
+
 def test_a_change_in_users_who_span_the_date_is_found():
     rng = np.random.default_rng(0)
     journeys, owner = draw_users(rng, make_chain(rng, 5), 40, 20, likeness=1)
@@ -201,6 +213,13 @@ def test_a_split_is_at_the_offset_of_the_log(examples):
 def test_bad_requests(examples, options, message):
     with pytest.raises(SeqdivError, match=message):
         seqdiv.compare(pd.read_csv(examples / "checkout.csv").assign(shop="ours"), **options)
+
+
+def test_groups_may_be_periods_of_pandas(examples):
+    log = pd.read_csv(examples / "checkout.csv", parse_dates=["time"])
+    log = log.assign(week=log["time"].dt.to_period("W"), junk=[{}, []] * (len(log) // 2))
+    log["week"] = log.groupby("case")["week"].transform("first")
+    assert seqdiv.compare(log, by="week").groups[0].name == "2026-05-04/2026-05-10"
 
 
 def test_too_many_groups(examples, monkeypatch):

@@ -6,7 +6,15 @@ import pytest
 
 import seqdiv
 from seqdiv import SeqdivError
-from tests.oracles.journeys import START, cut_off, make_log, make_tree, plant, play_tree
+from tests.oracles.journeys import (
+    START,
+    cut_off,
+    keep_closed,
+    make_log,
+    make_tree,
+    plant,
+    play_tree,
+)
 
 
 def draw(seed, count, *changes):
@@ -57,15 +65,27 @@ def test_a_gradual_change_is_one_change_with_a_range():
     assert "gradually, from 2026-0" in str(result)
 
 
-@pytest.mark.parametrize("gap_hours", [12, 72])
-def test_steady_logs_that_are_cut_off_have_no_change(gap_hours):
+@pytest.mark.parametrize(
+    ("export", "gap_hours"), [(cut_off, 12), (cut_off, 72), (cut_off, 240), (keep_closed, 48)]
+)
+def test_steady_logs_have_no_change_however_they_were_exported(export, gap_hours):
     found = 0
-    for seed in range(15):
-        rng, journeys = draw(seed, 2000)
-        found += bool(
-            seqdiv.drift(cut_off(make_log(rng, journeys, 200, gap_hours), 80, 180)).changes
-        )
+    for seed in range(12):
+        rng, journeys = draw(seed, 3000)
+        log = export(make_log(rng, journeys, 300, gap_hours), 180, 280)
+        found += bool(seqdiv.drift(log).changes)
     assert found <= 1
+
+
+@pytest.mark.parametrize("stray", ["1970-01-01", "2026-08-01"])
+def test_a_stray_time_does_not_move_the_ends(stray):
+    rng, journeys = draw(1, 3000)
+    log = cut_off(make_log(rng, journeys, 200, 24), 80, 180)
+    row = pd.DataFrame({"case": [-1], "activity": "a0", "time": pd.Timestamp(stray)})
+    clean, result = seqdiv.drift(log), seqdiv.drift(pd.concat([log, row]))
+    assert (result.changes, result.searched) == ((), clean.searched)
+    assert "without 1 event far outside" in str(result)
+    assert f"in {result.searched:,} of {result.cases:,} cases, which start from" in str(result)
 
 
 def test_a_change_in_a_log_that_is_cut_off_is_counted_among_all_its_cases():

@@ -12,7 +12,7 @@ from seqdiv.twosample.censoring import Censoring, choose_margin
 from seqdiv.twosample.groups import shuffle_groups
 from seqdiv.twosample.naming import name_step
 from seqdiv.twosample.residuals import Features
-from seqdiv.twosample.shuffles import Chance, Dealer, UnitGrouping
+from seqdiv.twosample.shuffles import Dealer, RandomWork, UnitGrouping
 from seqdiv.twosample.steps import number_keys, number_steps
 from tests.oracles.journeys import draw_journeys, make_chain
 
@@ -98,7 +98,7 @@ def test_the_p_value_is_that_of_all_ways_to_deal_the_cases():
     takers = np.array([1] * 6 + [0] * 2 + [1] * 2 + [0] * 6)
     gaps = [abs(takers[list(half)].sum() - 4) for half in combinations(range(16), 8)]
     steps = to_steps([["ab"[k]] for k in takers])
-    found = shuffle_groups(steps, np.repeat([0, 1], 8), 2, Chance((0,), 1)).null.p_value
+    found = shuffle_groups(steps, np.repeat([0, 1], 8), 2, RandomWork((0,), 1)).null.p_value
     assert found == pytest.approx(np.mean(np.array(gaps) >= 2), abs=0.025)
 
 
@@ -106,11 +106,11 @@ def test_spliced_shuffles_are_like_whole_ones(monkeypatch):
     rng = np.random.default_rng(0)
     steps = to_steps(draw_journeys(rng, make_chain(rng, 4, 1), 6000))
     labels = (rng.random(6000) < 0.2).astype(int)
-    whole = shuffle_groups(steps, labels, 2, Chance((0,), 1)).null.statistics
+    whole = shuffle_groups(steps, labels, 2, RandomWork((0,), 1)).null.statistics
     passes, count_by_part = [], testing._count_by_part
     monkeypatch.setattr(testing, "_WORK", 1e7)
     monkeypatch.setattr(testing, "_count_by_part", lambda *a: passes.append(1) or count_by_part(*a))
-    spliced = shuffle_groups(steps, labels, 2, Chance((0,), 1)).null.statistics
+    spliced = shuffle_groups(steps, labels, 2, RandomWork((0,), 1)).null.statistics
     assert (len(passes), len(spliced)) == (20, 400)
     for share in 0.5, 0.95:
         assert np.quantile(spliced, share, 0) == pytest.approx(

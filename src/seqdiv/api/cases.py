@@ -23,6 +23,7 @@ from seqdiv.twosample.censoring import Censoring
 from seqdiv.twosample.steps import CaseSteps, number_steps
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SHOWN_ACTIVITIES = 6
 _SPANS = ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1)
 
 
@@ -69,7 +70,7 @@ class CaseSource:
     def censor(self) -> Censoring:
         """Return which steps an export may have cut off."""
         if self.log.clock and self.log.clock.refusal:
-            self.settle(lambda times: Censoring.of(self.log.strings, times)[:3])
+            self.settle(lambda times: Censoring.of(self.log.strings, times).list_arrays())
         return Censoring.of(self.log.strings, self.times)
 
     def spell_time(self, time: float) -> str | None:
@@ -102,19 +103,25 @@ class CaseSource:
         strings, name = self.log.strings, self.file or "Log"
         sizes = f"{quantify(self.cases, 'case')}, {quantify(len(strings.events), 'event')}"
         lines = [f"{name}: {sizes}; read as {self.read_as}"]
-        if left_out := censoring.count_left_out(strings):
-            margin = f"{censoring.margin:.3g}"
-            if self.log.clock and self.log.clock.has_dates:
-                unit, size = next((s for s in _SPANS if censoring.margin >= 2 * s[1]), _SPANS[-1])
-                margin = f"{censoring.margin / size:.3g} {unit}s"
-            where = f"within {margin} of its ends, where an export cuts cases off"
-            if censoring.is_even:
-                edge = int((censoring.kept_steps == 0).sum())
-                where = (
-                    f"since its ends cut cases off, and with them {quantify(edge, 'whole case')}"
-                )
-            lines.append(f"Left out {quantify(left_out, 'step')} {where}.")
-        return lines
+        if censoring.strays:
+            strays = quantify(censoring.strays, "event")
+            lines.append(f"Its ends were taken without {strays} far outside the time of the rest.")
+        if not (left_out := censoring.count_left_out(strings)):
+            return lines
+        margin = self._spell_span(censoring.margin)
+        where = f"within {margin} of its ends, where an export cuts cases off"
+        if censoring.is_even:
+            where = "that its ends may have cut off or distorted"
+            if edge := int((censoring.kept_steps == 0).sum()):
+                where += f", among them all of {quantify(edge, 'case')}"
+        return [*lines, f"Left out {quantify(left_out, 'step')} {where}."]
+
+    def _spell_span(self, length: float) -> str:
+        """Return a length of time, as in "3.25 minutes"."""
+        if not (self.log.clock and self.log.clock.has_dates):
+            return f"{length:.3g} units of time"
+        unit, size = next((span for span in _SPANS if length >= 2 * span[1]), _SPANS[-1])
+        return f"{length / size:.3g} {unit}s" if length != 1 else "1 second"
 
 
 def _parse_date(text: str) -> datetime:
@@ -162,6 +169,31 @@ def _number_corpus(corpus: Corpus, workers: Workers) -> EventLog:
         limits.check(size, limits.LOG_EVENTS, "symbols in this corpus", "give smaller counts")
         strings = strings.take_strings(np.repeat(np.arange(len(amounts)), amounts.astype(np.int64)))
     return EventLog(strings, words, ids=(), lines=np.empty(0, np.int64))
+
+
+def even_out(
+    sources: Sequence[CaseSource], censorings: Sequence[Censoring]
+) -> tuple[list[Censoring], list[str]]:
+    """Return the censorings for setting one stretch of time against another, and lines on them.
+
+    An activity that is doubtful in one log is doubtful in all, or the logs would seem to differ.
+    """
+    pairs = [(source.log, censoring) for source, censoring in zip(sources, censorings, strict=True)]
+    firsts = {log.activities[k] for log, censoring in pairs for k in censoring.doubtful_firsts}
+    lasts = {log.activities[k] for log, censoring in pairs for k in censoring.doubtful_lasts}
+
+    def number(log: EventLog, names: set[str]) -> list[int]:
+        return [k for k, name in enumerate(log.activities) if name in names]
+
+    evened = [c.even_out(log.strings, number(log, firsts), number(log, lasts)) for log, c in pairs]
+    lines = [
+        f"Not tested, as the export is short for such gaps: {steps} "
+        f"{', '.join(map(excerpt, sorted(names)[:_SHOWN_ACTIVITIES]))}"
+        f"{' and others' if len(names) > _SHOWN_ACTIVITIES else ''}."
+        for steps, names in (("opening at", firsts), ("stopping after", lasts))
+        if names
+    ]
+    return evened, lines
 
 
 def join_sources(

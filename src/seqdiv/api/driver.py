@@ -154,10 +154,12 @@ def _check_tally(corpus: Corpus, alphabet: CorpusAlphabet) -> None:
             1,
         )
     if 2 * tally.unknown > tally.symbols:
+        other_way = f"split its lines another way with {spell_option('tokens')}"
+        if corpus.log:
+            other_way = f"name another column with {spell_option('activity')}"
         examples = ", ".join(map(excerpt, alphabet.list_examples())) or "none"
         raise SeqdivError(
             f"read as {tokens}, {tally.unknown / tally.symbols:.0%} of the corpus's symbols "
             "are unknown to every model",
-            f"give a corpus of the models' symbols (such as {examples}), or split its lines "
-            f"another way with {spell_option('tokens')}",
+            f"give a corpus of the models' symbols (such as {examples}), or {other_way}",
         )

@@ -13,7 +13,9 @@ from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.io.logs.log import BLANK, CodedColumn, stack_columns
 from seqdiv.results.comparison import CaseGroup
 from seqdiv.runtime.arrays import Floats, Ints, compute_offsets
-from seqdiv.twosample.groups import LEAST_UNITS
+
+#: The cases, or else the users, that a group needs in order to be judged.
+_LEAST_CASES, _LEAST_USERS = 8, 5
 
 
 def group_by_source(sources: Sequence[CaseSource]) -> CodedColumn:
@@ -78,15 +80,15 @@ class EvidenceUnits(NamedTuple):
     column: str | None  # or None if the units are the cases
     units: Ints | None  # of each case of the sources
     groups: list[CaseGroup]
+    lines: tuple[str, ...] = ()  # that tell the report what became of a column of users
+
+    @property
+    def least(self) -> int:
+        """The units that a group needs in order to be judged."""
+        return _LEAST_CASES if self.column is None else _LEAST_USERS
 
     def select_units(self, cases: Ints) -> Ints | None:
         return None if self.units is None else self.units[cases]
-
-    def describe(self) -> list[str]:
-        """Return the line that names the units, unless they are the cases."""
-        if self.column is None:
-            return []
-        return [f"The cases of one {excerpt(self.column)} count as one piece of evidence."]
 
 
 def choose_evidence(
@@ -95,7 +97,7 @@ def choose_evidence(
     """Return the units of the column that was asked for, or else any users that the logs name.
 
     `cases` are those that have a step to be used. Users who were not asked for are passed over if
-    they are too few to leave a test.
+    they are too few for any test, or if they are themselves the groups.
     """
     codes, names = grouping.codes[cases], grouping.values
     sizes = np.bincount(grouping.codes[grouping.codes != BLANK], minlength=len(names)).tolist()
@@ -113,10 +115,10 @@ def choose_evidence(
         return alone
     pairs = np.unique(units[cases].astype(np.int64) * len(names) + codes)
     counts = np.bincount(pairs % len(names), minlength=len(names))
-    is_enough = (
-        (counts >= LEAST_UNITS).sum() > 1 if len(names) > 1 else counts[0] >= 2 * LEAST_UNITS
-    )
-    if unit is None and not is_enough:
-        return alone
+    name, total = excerpt(columns[0]), np.count_nonzero(np.bincount(units[cases]))
+    if unit is None and (total < 2 * _LEAST_USERS or counts.max() == 1):
+        line = f"Cases count as independent, so the verdict holds only for these values of {name}."
+        return alone._replace(lines=(line,))
     groups = [CaseGroup(*each) for each in zip(names, sizes, counts.tolist(), strict=True)]
-    return EvidenceUnits(columns[0], units, groups)
+    line = f"The cases of one {name} count as one piece of evidence."
+    return EvidenceUnits(columns[0], units, groups, (line,))

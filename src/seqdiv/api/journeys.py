@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import compress
 from numbers import Integral
 from typing import Unpack
 
@@ -12,6 +13,7 @@ import numpy as np
 from seqdiv import limits
 from seqdiv.api.cases import (
     CaseSource,
+    even_out,
     join_sources,
     note_mixed,
     order_cases,
@@ -27,8 +29,8 @@ from seqdiv.results.drift import Drift
 from seqdiv.runtime.parallel import Workers, limit_threads
 from seqdiv.twosample.censoring import Censoring
 from seqdiv.twosample.changes import SHORTEST, ChangeFinder
-from seqdiv.twosample.groups import LEAST_UNITS, compare_groups
-from seqdiv.twosample.shuffles import Chance
+from seqdiv.twosample.groups import compare_groups
+from seqdiv.twosample.shuffles import RandomWork
 from seqdiv.twosample.timeline import CaseCalendar
 
 
@@ -98,15 +100,17 @@ def compare(
         grouping = group_by_source(sources) if split is None else group_by_date(sources[0], split)
     cases = order_cases(sources)
     cases = cases[grouping.codes[cases] != BLANK]
-    censorings = [source.censor() for source in sources]
+    censorings, doubts = [source.censor() for source in sources], list[str]()
     if Censoring.stack(censorings).select(cases).is_uneven(grouping.codes[cases]):
-        censorings = [each.even_out() for each in censorings]
+        censorings, doubts = even_out(sources, censorings)
     cases = cases[Censoring.stack(censorings).kept_steps[cases] > 0]
     evidence = choose_evidence(sources, unit, grouping, cases)
-    is_judged = np.array([group.units >= LEAST_UNITS for group in evidence.groups])
-    judged = [group for group in evidence.groups if group.units >= LEAST_UNITS]
+    is_judged = np.array([group.units >= evidence.least for group in evidence.groups])
+    judged = list(compress(evidence.groups, is_judged))
     limits.check(len(judged), limits.GROUPS, "groups", "choose a column with fewer values")
-    result = Comparison(False, 1.0, math.nan, math.nan, tuple(evidence.groups))
+    result = Comparison(
+        changed=False, p_value=1.0, value=math.nan, error=math.nan, groups=tuple(evidence.groups)
+    )
     if len(judged) > 1:
         cases = cases[is_judged[grouping.codes[cases]]]
         steps = join_sources(sources, censorings, cases, evidence.select_units(cases))
@@ -117,10 +121,11 @@ def compare(
     pairs = list(zip(sources, censorings, strict=True))
     return replace(
         result,
-        too_small=tuple(group for group in evidence.groups if group.units < LEAST_UNITS),
+        too_small=tuple(compress(evidence.groups, ~is_judged)),
+        is_in_time=by is None,
         unit=evidence.column,
         left_out=sum(censoring.count_left_out(source.log.strings) for source, censoring in pairs),
-        inputs=(*(line for s, c in pairs for line in s.describe(c)), *evidence.describe()),
+        inputs=(*(line for s, c in pairs for line in s.describe(c)), *doubts, *evidence.lines),
         notes=tuple(notes),
     )
 
@@ -157,7 +162,7 @@ def drift(
     [source] = sources = _read_sources([log], reading, [unit], workers)
     if source.layout == "counts":
         raise SeqdivError("counts of strings have no order", "give a list of the strings")
-    cases, censoring = order_cases(sources), source.censor().even_out()
+    cases, ([censoring], doubts) = order_cases(sources), even_out(sources, [source.censor()])
     numbers = np.flatnonzero(censoring.kept_steps[cases])
     everyone, cases = CodedColumn(np.zeros_like(cases), ["all"]), cases[numbers]
     starts = source.settle(source.find_starts)[cases]
@@ -167,12 +172,15 @@ def drift(
     cuttable = np.flatnonzero(is_later | ~is_later.any()) + 1
     steps = join_sources(sources, [censoring], cases, evidence.select_units(cases))
     finder = ChangeFinder(steps, cuttable, chance)
-    if not len(finder.list_candidates(0, len(cases))) or evidence.groups[0].units < 2 * LEAST_UNITS:
+    if (
+        not len(finder.list_candidates(0, len(cases)))
+        or evidence.groups[0].units < 2 * evidence.least
+    ):
+        usable = quantify(len(cases), "usable case")
+        users = f" of {quantify(evidence.groups[0].units, 'user')}" if evidence.column else ""
         raise SeqdivError(
-            f"there is too little to date a change in: {quantify(len(cases), 'usable case')} of "
-            f"{quantify(evidence.groups[0].units, 'user')}",
-            f"give a log with {SHORTEST} cases or more on each side of some time, and "
-            f"{2 * LEAST_UNITS} users or more",
+            f"there is too little to date a change in: {usable}{users}",
+            f"give a longer log, with {SHORTEST} cases or more on each side of some time",
             file=source.file,
         )
     result = finder.find_changes(
@@ -183,17 +191,18 @@ def drift(
     return replace(
         result,
         cases=source.cases,
+        searched=len(cases),
         unit=evidence.column,
         left_out=censoring.count_left_out(source.log.strings),
-        inputs=(*source.describe(censoring), *evidence.describe()),
+        inputs=(*source.describe(censoring), *doubts, *evidence.lines),
         notes=tuple(notes),
     )
 
 
-def _make_chance(seed: int, workers: Workers) -> Chance:
+def _make_chance(seed: int, workers: Workers) -> RandomWork:
     if not isinstance(seed, Integral) or seed < 0:
         raise SeqdivError(f"the seed is {seed!r}", "give a whole number, 0 or more")
-    return Chance((int(seed),), workers)
+    return RandomWork((int(seed),), workers)
 
 
 def _read_sources(

@@ -1,11 +1,14 @@
 """Drawing a result as a figure, and saving the picture."""
 
 import io
+import warnings
 from typing import Literal
 
+from matplotlib import rc_context, rcParams
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
-from seqdiv.errors import SeqdivError
+from seqdiv.errors import SeqdivError, warn
 from seqdiv.io.output import open_binary_output
 from seqdiv.io.source import PathLike, get_suffix
 from seqdiv.results.comparison import Comparison
@@ -20,6 +23,9 @@ from seqdiv.results.figures import (
 from seqdiv.results.fit import Fit
 from seqdiv.results.journey_map import plot_map
 from seqdiv.results.slides import plot_steps, plot_timeline
+
+#: Fonts of Linux, macOS and Windows for the Chinese, Japanese and Korean that Matplotlib's lacks.
+_WIDE_FONTS = "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"
 
 
 def plot(
@@ -42,11 +48,18 @@ def plot(
         >>> len(figure.axes)
         1
     """
-    figure = _draw_figure(result, kind)
+    installed = {font.name for font in fontManager.ttflist}
+    families = [*rcParams["font.family"], *(name for name in _WIDE_FONTS if name in installed)]
+    with rc_context({"font.family": families}):
+        figure = _draw_figure(result, kind)
     if path is not None:
         check_picture(path)
         picture = io.BytesIO()  # Matplotlib's writers do not all survive a failed write
-        figure.savefig(picture, format=get_suffix(path)[1:])
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.filterwarnings("always", "Glyph")
+            figure.savefig(picture, format=get_suffix(path)[1:])
+        if any("Glyph" in str(warning.message) for warning in caught):
+            warn("no font has some letters of the picture; install one, such as Noto Sans CJK")
         with open_binary_output(path) as file:
             file.write(picture.getvalue())
     return figure

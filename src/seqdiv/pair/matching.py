@@ -15,7 +15,7 @@ from seqdiv.pair.inputs import ListOptions, as_name_list, as_pair_model, as_stri
 from seqdiv.pair.linkage import calibration, choice
 from seqdiv.pair.linkage.blocking import RIVALS
 from seqdiv.pair.linkage.choice import Choice
-from seqdiv.pair.linkage.comparison import Comparison
+from seqdiv.pair.linkage.comparison import TokenComparison
 from seqdiv.pair.linkage.matrices import WholeScores, log_odds_matrix
 from seqdiv.pair.linkage.rows import Grounds, Match, Matches, Table, explained
 from seqdiv.pair.linkage.screening import Hits, Screened, Screening, ranks
@@ -220,7 +220,7 @@ def cdist(
     trained = choice.only_choice(model, asked, listed).model
     size = max(1, min(_QUERIES_PER_CHUNK, _SCORES_PER_CHUNK // len(listed)))
     if by == "log-odds":
-        index = Index.of(Comparison.of(trained, asked, listed))
+        index = Index.of(TokenComparison.of(trained, asked, listed))
         parts = _map_over_queries(log_odds_matrix, index, len(asked), size, workers)
     else:
         whole = WholeScores.of(trained, asked, listed, by)

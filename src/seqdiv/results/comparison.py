@@ -123,6 +123,7 @@ class Comparison(Displayed):
         notes: what was repaired or left out in reading.
         closest: if no step changed, those that came closest.
         map: what `plot` needs for a map.
+        is_in_time: whether the report speaks of a change from one group to the other.
     """
 
     changed: bool
@@ -142,6 +143,7 @@ class Comparison(Displayed):
     notes: tuple[str, ...] = ()
     closest: tuple[StepChange, ...] = field(default=(), metadata=NOT_IN_JSON, repr=False)
     map: JourneyMap = field(default_factory=JourneyMap, metadata=NOT_IN_JSON, repr=False)
+    is_in_time: bool = field(default=True, metadata=NOT_IN_JSON, repr=False)
 
     @property
     def names(self) -> list[str]:
@@ -154,10 +156,14 @@ class Comparison(Displayed):
             return "Too few cases to tell whether the journeys changed."
         p_value = format_p_value(self.p_value, self.shuffles)
         if len(self.groups) > 2:
-            verdict = "The journeys differ" if self.changed else "No change found"
-            return f"{verdict} among the {len(self.groups)} groups ({p_value})."
-        verdict = "The journeys changed" if self.changed else "No change found"
-        return f"{verdict} from {self.names[0]} to {self.names[1]} ({p_value})."
+            verb, which = "differ", f"among the {len(self.groups)} groups"
+        elif self.is_in_time:
+            verb, which = "changed", "from {} to {}".format(*self.names)
+        else:
+            verb, which = "differ", "between {} and {}".format(*self.names)
+        return (
+            f"{f'The journeys {verb}' if self.changed else 'No change found'} {which} ({p_value})."
+        )
 
     def state_size(self) -> str:
         """Return the size with its interval, and the contexts by which it is measured."""
@@ -169,6 +175,8 @@ class Comparison(Displayed):
         if self.shuffles:
             lines.append(f"Size: {self.state_size()} (95% interval).")
             lines += [] if self.changed else self._state_missed()
+        elif any(group.units < group.cases for group in self.too_small) and not self.unit:
+            lines.append("The ends of the export cut off the others, so give a longer one.")
         if self.changed and not self.steps:
             lines.append("No single step stands out: the change is spread over several.")
         lines += format_changes(self.steps, self.activities, self.names, self.shuffles)
@@ -287,7 +295,7 @@ def _classify_activity(activity: ActivityChange, names: Sequence[str]) -> tuple[
             figures = (
                 f"from {min(rates):.3g} in {names[least]} to {max(rates):.3g} in {names[most]}"
             )
-        return "Changed with no one step to blame", f"{name} (a case has {figures})"
+        return "Changed with no one step to blame", f"{name} ({figures} times a case)"
     if len(names) == 2:
         kind = "Activities that are gone" if counts[0] else "New activities"
         entry = f"{name} ({counts[0]:,} → {counts[1]:,} times)"

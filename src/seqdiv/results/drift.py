@@ -89,6 +89,7 @@ class Drift(Displayed):
         changes: in the order of time.
         p_value: of the search of the whole log. A change is reported if it is at most 0.01.
         cases: how many the log has.
+        searched: how many of those were searched. The others were cut off by its ends.
         shuffles: how many were made in that search.
         unit: the column whose values were the units of evidence, or None for the cases.
         left_out: how many steps were left out because an export may have cut their cases off.
@@ -100,6 +101,7 @@ class Drift(Displayed):
     changes: tuple[Change, ...]
     p_value: float
     cases: int
+    searched: int
     shuffles: int
     unit: str | None = None
     left_out: int = 0
@@ -110,6 +112,10 @@ class Drift(Displayed):
     def state_verdict(self) -> str:
         """Return the sentence with which the report opens."""
         cases, count = quantify(self.cases, "case"), len(self.changes)
+        if self.searched < 0.98 * self.cases:
+            cases = f"{self.searched:,} of {cases}"
+            if times := self.timeline.times:
+                cases += f", which start from {times[0][:10]} to {times[-1][:10]}"
         if not count:
             return f"No change found in {cases} ({format_p_value(self.p_value, self.shuffles)})."
         return f"The journeys changed {'once' if count == 1 else f'{count} times'} in {cases}."

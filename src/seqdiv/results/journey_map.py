@@ -5,7 +5,7 @@ here, since Graphviz chooses its own shape and type size, and a slide fixes both
 """
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,19 +18,30 @@ from matplotlib.path import Path
 from seqdiv.errors import quantify
 from seqdiv.models.ngram.joining import BEGIN
 from seqdiv.results.comparison import Comparison, StepChange, format_activity, format_share
-from seqdiv.results.slides import BLUE, INK, ORANGE, PURPLE, add_legend, shorten, start_slide
+from seqdiv.results.slides import (
+    BLUE,
+    INK,
+    ORANGE,
+    PURPLE,
+    abbreviate,
+    add_legend,
+    shorten,
+    start_slide,
+)
 from seqdiv.runtime.arrays import Floats
 
 #: An activity, the start as <s>, or the stop as None.
 _Node = str | None
 
 _MOST_NODES, _MOST_ROWS, _MOST_COLUMNS = 42, 11, 7
+#: The most rows if names take two lines, and the characters in a line.
+_MOST_TALL_ROWS, _LINE = 8, 17
 #: Grey arcs for each activity, and coloured arcs and their labels in all.
 _ARCS_A_NODE, _MOST_CHANGED, _MOST_LABELS = 1.8, 24, 8
 #: The size of the axes, in inches, which are also its coordinates.
 _WIDTH, _HEIGHT = 12.2, 5.7
 #: How far an arc may bow, in inches, from the least on.
-_BOWS = 0.0, 0.25, -0.25, 0.5, -0.5, 0.9, -0.9, 1.4, -1.4, 2.0, -2.0
+_BOWS = 0.0, *(sign * 0.2 * 1.3**k for k in range(11) for sign in (1, -1))
 _NOISE = "#c4c4c4"
 
 
@@ -55,8 +66,10 @@ def plot_map(result: Comparison) -> Figure:
         return figure
     axes = figure.add_subplot(xlim=(0, _WIDTH), ylim=(_HEIGHT, 0))
     axes.set_axis_off()
-    rows = _arrange_rows(arcs, result.map.positions)
-    canvas = _MapCanvas(axes, _place_nodes(rows, arcs), max(map(len, rows)))
+    labels = _label_nodes({node for arc in arcs for node in arc[:2]})
+    most_rows = _MOST_TALL_ROWS if "\n" in "".join(labels.values()) else _MOST_ROWS
+    rows = _arrange_rows(arcs, result.map.positions, most_rows)
+    canvas = _MapCanvas(axes, _place_nodes(rows, arcs), labels)
     busiest = max(arc.traffic for arc in arcs)
     widths = ((1.2 if a.change else 0.5) + 6 * np.sqrt(a.traffic / busiest) for a in arcs)
     curves = [canvas.draw_arc(arc, width) for arc, width in zip(arcs, widths, strict=True)]
@@ -119,7 +132,19 @@ def _label_change(step: StepChange, names: Sequence[str]) -> str:
     return f"{label}\nafter {earlier}" if earlier else label
 
 
-def _arrange_rows(arcs: Sequence[MapArc], positions: dict[str, float]) -> list[list[_Node]]:
+def _label_nodes(nodes: Iterable[_Node]) -> dict[_Node, str]:
+    """Return the text of each node, in one line or two."""
+    names = {node: format_activity(node) for node in nodes}
+    forms, labels = abbreviate(names.values(), 2 * _LINE - 2), {}
+    for node, name in names.items():
+        lines = textwrap.wrap(form := forms[name], _LINE + 1)
+        labels[node] = "\n".join(lines if len(lines) < 3 else [form[:_LINE], form[_LINE:]])
+    return labels
+
+
+def _arrange_rows(
+    arcs: Sequence[MapArc], positions: dict[str, float], most: int
+) -> list[list[_Node]]:
     """Return rows in which each activity is below the earlier one that leads to it most often."""
     names = {node for arc in arcs for node in arc[:2] if node in positions and node != BEGIN}
     depths: dict[_Node, int] = {BEGIN: 0}
@@ -128,7 +153,7 @@ def _arrange_rows(arcs: Sequence[MapArc], positions: dict[str, float]) -> list[l
         source = max(ways, key=lambda arc: arc.traffic).source if ways else BEGIN
         depths[name] = depths[source] + 1
     del depths[BEGIN]
-    scale = min(1, (_MOST_ROWS - 2) / max(depths.values(), default=1))
+    scale = min(1, (most - 2) / max(depths.values(), default=1))
     rows: list[list[_Node]] = [[BEGIN]]
     level = 0
     for node in sorted(depths, key=depths.__getitem__):
@@ -165,20 +190,22 @@ def _place_nodes(rows: list[list[_Node]], arcs: Sequence[MapArc]) -> dict[_Node,
 class _MapCanvas:
     """Axes with the nodes on them. It keeps arcs off the nodes, and labels off all else."""
 
-    def __init__(self, axes: Axes, places: dict[_Node, Floats], columns: int) -> None:
+    def __init__(self, axes: Axes, places: dict[_Node, Floats], labels: dict[_Node, str]) -> None:
         self._axes, self._places = axes, places
         self._taken: list[Floats] = []  # the centre and the half-sizes of each box
         self._coloured: list[Floats] = []  # the points of each arc that changed
         self._bows: dict[tuple[_Node, _Node], float] = {}
-        self._boxes = {node: self._draw_node(node, columns) for node in places}
+        self._boxes = {
+            node: self._draw_node(node, labels.get(node, format_activity(node))) for node in places
+        }
 
-    def _draw_node(self, node: _Node, columns: int) -> Floats:
+    def _draw_node(self, node: _Node, text: str) -> Floats:
         """Draw a node, and return its box."""
-        width, is_end = min(130 // columns, 34), node in (BEGIN, None)
-        lines = textwrap.wrap(shorten(format_activity(node), 2 * width - 6), width)[:2] or [""]
-        face, ink = (INK, "white") if is_end else ("white", INK)
+        face, ink = (INK, "white") if node in (BEGIN, None) else ("white", INK)
         box = {"boxstyle": "round,pad=0.3", "facecolor": face, "edgecolor": INK, "linewidth": 0.8}
-        return self._write(self._places[node], "\n".join(lines), 10.5, color=ink, bbox=box)
+        return self._write(
+            self._places[node], text, 9.5 if "\n" in text else 10.5, color=ink, bbox=box
+        )
 
     def _write(self, centre: Floats, text: str, size: float, **style: Any) -> Floats:
         """Draw a text above the arcs, and return the box that it takes."""
@@ -204,7 +231,8 @@ class _MapCanvas:
         else:
             curves = {bow: _bend_between(source, target, bow) for bow in _BOWS}
             if (back := self._bows.get((arc.target, arc.source))) is not None:
-                del curves[-back]  # which is the curve of the arc that goes the other way
+                for bow in [each for each in curves if abs(each + back) < 0.19]:
+                    del curves[bow]  # which would lie on the arc that goes the other way
             bow = min(curves, key=lambda bow: self._rate_curve(curves[bow]) + abs(bow))
             curve, self._bows[arc[:2]] = curves[bow], bow
         head = f"-|>,head_length={5 + width / 2},head_width={2.2 + width / 5}"
@@ -222,7 +250,7 @@ class _MapCanvas:
         return float(self._count_hits(curve, 0.02).sum() + is_outside.sum())
 
     def label_arc(self, curve: Floats, text: str, colour: str) -> None:
-        """Write a label on or beside a curve, where it hides least."""
+        """Write a label on or beside a curve, where it hides least and no other text."""
         half = _estimate_half_size(text, 9.5)
         along = curve[(np.linspace(0.15, 0.85, 15) * len(curve)).astype(int)]
         offsets = np.array([[0, 0], [0, -1], [0, 1], [1, 0], [-1, 0]]) * (half + 0.04)
@@ -234,6 +262,8 @@ class _MapCanvas:
             covered = (np.abs(points[:, None] - other) < half).all(2).mean(1)
             costs += 4 * covered if other is curve else 3 * (covered > 0)
         best = points[costs.argmin()]
+        if self._count_hits(best[None], half - 0.04).any():  # the colour must then do
+            return
         box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.9}
         self._write(best, text, 9.5, color=colour, weight="bold", bbox=box)
 

@@ -3,7 +3,7 @@
 Every text that holds a user's words is drawn with `parse_math=False`, so that $…$ stays text.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import cycle
 from typing import Any
@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from seqdiv.errors import quantify
 from seqdiv.results.comparison import (
     MOST_SHOWN_GROUPS,
     Comparison,
     StepChange,
+    format_activity,
     format_p_value,
     format_share,
     format_step,
@@ -55,6 +55,34 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - half - 1]}…{text[-half:]}"
 
 
+def abbreviate(names: Iterable[str], width: int) -> dict[str, str]:
+    """Return a form of each name within `width`, cut wherever that keeps the most of them apart."""
+    names = list(dict.fromkeys(names))
+
+    def cut(name: str, head: int) -> str:
+        return (
+            name if len(name) <= width else f"{name[:head]}…{name[len(name) + head + 1 - width :]}"
+        )
+
+    choices = ({name: cut(name, head) for name in names} for head in (width - 1, width // 2, 0))
+    return max(choices, key=lambda forms: len(set(forms.values())))
+
+
+def _label_steps(steps: Sequence[StepChange]) -> list[str]:
+    """Return each step on one line or, if it is long, with its next activity on a second."""
+    parts = [list(map(format_activity, (*step.context, step.symbol))) for step in steps]
+    labels = []
+    for *context, symbol in parts:
+        names = [name for each in parts for name in each]
+        forms = abbreviate(names, _WIDEST_STEP // len(context))
+        before, after = (
+            ", ".join(map(forms.__getitem__, context)),
+            abbreviate(names, _WIDEST_STEP)[symbol],
+        )
+        labels.append(f"{before}{' ' if len(before + after) < _WIDEST_STEP else chr(10)}→ {after}")
+    return labels
+
+
 def add_legend(figure: Figure, handles: Sequence[Line2D], labels: Sequence[str]) -> None:
     """Add a legend in a row at the foot of a slide."""
     legend = figure.legend(
@@ -85,7 +113,7 @@ def plot_steps(result: Comparison) -> Figure:
     ]
     for row, step in enumerate(steps):
         _draw_step(axes, row, step, styles)
-    labels = [shorten(step.describe(), _WIDEST_STEP) for step in steps]
+    labels = _label_steps(steps)
     axes.set_yticks(range(len(steps)), labels, parse_math=False)
     margin = max(0.6, (6 - len(steps)) / 2)
     axes.set_ylim(len(steps) - 1 + margin, -margin)
@@ -96,7 +124,7 @@ def plot_steps(result: Comparison) -> Figure:
     notes.tick_params(length=0, labelsize=11)
     axes.set_xlabel("Probability of the step, with its 95% interval", size=12)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.tick_params(length=0, labelsize=12)
+    axes.tick_params(length=0, labelsize=10 if "\n" in "".join(labels) else 12)
     axes.spines[:].set_visible(False)
     axes.grid(axis="x", alpha=0.25)
     add_legend(figure, [Line2D([], [], **style) for style in styles[: len(names)]], names)
@@ -134,11 +162,9 @@ def _summarize_step(step: StepChange, result: Comparison) -> str:
 def plot_timeline(result: Drift) -> Figure:
     """Return the probability of a few steps along a log, with a mark at each change."""
     timeline = result.timeline
-    subtitle = "The steps that changed most" if result.changes else "Steps that divide the cases"
-    subtitle += f", in {quantify(len(timeline.edges) - 1, 'stretch')}".replace("chs", "ches")
-    figure = start_slide(
-        result.state_verdict(), f"{subtitle} of cases. Lines: means between changes."
-    )
+    subtitle = "The steps that changed most" if result.changes else "The busiest choices"
+    subtitle += ". A dot is a run of cases, and a line the mean between two changes."
+    figure = start_slide(result.state_verdict(), subtitle)
     panels = figure.subplots(max(len(timeline.courses), 1), sharex=True, squeeze=False)[:, 0]
     edges = np.array(timeline.edges)
     places = edges.astype(np.float64)
@@ -165,9 +191,8 @@ def plot_timeline(result: Drift) -> Figure:
         middles = places[spans].mean(1)
         is_crowded = (np.diff(middles) < 0.09 * (places[-1] - places[0])).any()
         labels = [(change.time or f"{change.case:,}")[:10] for change in result.changes]
-        marks.set_xticks(
-            middles, labels, rotation=40 * is_crowded, ha="left" if is_crowded else "center"
-        )
+        slant = {"rotation": 40, "ha": "left"} if is_crowded else {}
+        marks.set_xticks(middles, labels, minor=False, **slant)
         marks.tick_params(colors=ORANGE, labelsize=12)
     return figure
 

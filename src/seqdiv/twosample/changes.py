@@ -18,7 +18,7 @@ from seqdiv.runtime.arrays import Ints
 from seqdiv.twosample.groups import shuffle_groups
 from seqdiv.twosample.locating import choose_probes, fit_ramp, locate_cut
 from seqdiv.twosample.residuals import Features
-from seqdiv.twosample.shuffles import Chance, Dealer, UnitGrouping
+from seqdiv.twosample.shuffles import Dealer, RandomWork, UnitGrouping
 from seqdiv.twosample.steps import CaseSteps
 from seqdiv.twosample.testing import NullDistribution, ShuffleJob, pick_largest, shuffle_labels
 from seqdiv.twosample.timeline import CaseCalendar, trace_timeline
@@ -68,7 +68,7 @@ class _Shift(NamedTuple):
 class ChangeFinder:
     """The search of one log. It keeps its tests, since it asks for many of them again."""
 
-    def __init__(self, steps: CaseSteps, cuttable: Ints, chance: Chance) -> None:
+    def __init__(self, steps: CaseSteps, cuttable: Ints, chance: RandomWork) -> None:
         """`cuttable` lists the cases that start later than the one before them."""
         self._steps, self._cuttable, self._chance = steps, cuttable, chance
         self._tested: dict[tuple[int, int, int], NullDistribution] = {}
@@ -85,7 +85,7 @@ class ChangeFinder:
         marks = [end for shift in shifts for end in (*shift.ends, shift.middle)]
         timeline = trace_timeline(self._steps, marks, named, calendar)
         cases, null = self._steps.cases, whole.null
-        return Drift(tuple(changes), null.p_value, cases, null.shuffles, timeline=timeline)
+        return Drift(tuple(changes), null.p_value, cases, cases, null.shuffles, timeline=timeline)
 
     def list_candidates(self, lo: int, hi: int) -> Ints:
         """Return the cases at which a stretch may be cut, counted from its start."""

@@ -9,20 +9,18 @@ from seqdiv.results.comparison import LEVEL, CaseGroup, Comparison, JourneyMap
 from seqdiv.runtime.arrays import Ints, expand_row_indices, sum_by
 from seqdiv.twosample.naming import Findings
 from seqdiv.twosample.residuals import FAMILIES, Features
-from seqdiv.twosample.shuffles import Chance, Dealer, UnitGrouping
+from seqdiv.twosample.shuffles import Dealer, RandomWork, UnitGrouping
 from seqdiv.twosample.size import measure_size
 from seqdiv.twosample.steps import DEPTH, FIRST_ACTIVITY, UNSEEN, CaseSteps
 from seqdiv.twosample.testing import ShuffleJob, pool_groups, shuffle_labels
 
-#: The cases, or the users, that a group needs in order to be judged.
-LEAST_UNITS = 8
 _FEWEST_SHUFFLES, _MOST_SHUFFLES = 399, 1999
 _CLOSEST_STEPS = 8
 #: The moves that a map may choose from, and the cases by which it places the activities.
 _MAPPED_MOVES, _PLACED_CASES = 400, 100_000
 
 
-def shuffle_groups(steps: CaseSteps, labels: Ints, count: int, chance: Chance) -> Findings:
+def shuffle_groups(steps: CaseSteps, labels: Ints, count: int, chance: RandomWork) -> Findings:
     """Test whether so many groups differ. Case i is in group labels[i]."""
     size = count * len(steps.table.symbol)
     limits.check(size, limits.GROUP_STEPS, "groups × distinct steps", "give fewer groups")
@@ -34,7 +32,7 @@ def shuffle_groups(steps: CaseSteps, labels: Ints, count: int, chance: Chance) -
 
 
 def compare_groups(
-    steps: CaseSteps, labels: Ints, groups: Sequence[CaseGroup], chance: Chance
+    steps: CaseSteps, labels: Ints, groups: Sequence[CaseGroup], chance: RandomWork
 ) -> Comparison:
     """Test whether the groups differ, and measure by how much. Case i is in groups[labels[i]]."""
     findings = shuffle_groups(steps, labels, len(groups), chance.branch(0))
@@ -43,7 +41,8 @@ def compare_groups(
     lengths = np.ones(FIRST_ACTIVITY + len(table.activities), np.int64)
     np.maximum.at(lengths, table.oldest[table.suffix[table.suffix[changed]]], table.length[changed])
     if null.p_value <= LEVEL and not changed:
-        lengths[:] = null.strongest % FAMILIES % DEPTH + 1  # arrivals consist of shortest steps
+        family = null.strongest % FAMILIES
+        lengths[:] = family + 1 if family < DEPTH else 1  # arrivals consist of the shortest steps
     size = measure_size(steps, findings.dealer, len(groups), lengths, chance.branch(1))
     closest = [] if changed else findings.rank_steps()[:_CLOSEST_STEPS]
     return Comparison(

@@ -112,13 +112,13 @@ def _trade_patterns(
             labels[members[first[unit] + k]] = patterns[first[donor] + min(slot, donated - 1)]
 
 
-class Chance(NamedTuple):
+class RandomWork(NamedTuple):
     """Where random work runs, and what seeds it. Each `branch` has its own random numbers."""
 
     seed: tuple[int, ...]
     workers: Workers
 
-    def branch(self, *key: int) -> "Chance":
+    def branch(self, *key: int) -> "RandomWork":
         """Return the source of an independent job."""
         return self._replace(seed=(*self.seed, len(key), *key))
 

@@ -21,7 +21,7 @@ import numpy as np
 from seqdiv.models.strings import Strings
 from seqdiv.results.moments import compute_t_quantile
 from seqdiv.runtime.arrays import Bools, Floats, Ints, divide_or_zero, sum_by
-from seqdiv.twosample.shuffles import Chance, Dealer
+from seqdiv.twosample.shuffles import Dealer, RandomWork
 from seqdiv.twosample.steps import DEPTH, START, STOP, CaseSteps, count_cells, number_keys
 
 #: The simple operations that the shuffles may take together, and so may the bootstrap.
@@ -47,6 +47,7 @@ class _Chains(NamedTuple):
     is_stop: Bools
     dealer: Dealer
     groups: int
+    has_doubtful_ends: bool  # whether most cases lack both their opening and their stop
 
     def split_divergence(self, labels: Ints, weights: Floats | None = None) -> Floats:
         """Return a row with each step's part of D, and one that is 1 if groups share its context.
@@ -57,6 +58,8 @@ class _Chains(NamedTuple):
         counts = count_cells(self.cells, labels, weights, (self.groups, len(self.context)))
         # An export takes the opening of some cases, and the stop of others.
         cases = np.maximum(counts[:, self.is_opening].sum(1), counts[:, self.is_stop].sum(1))
+        if self.has_doubtful_ends:
+            cases = np.bincount(labels, weights, self.groups)
         taken = counts / np.maximum(cases, 1)[:, None]
         visits = np.array([np.bincount(self.context, row)[self.context] for row in taken])
         expected = visits * divide_or_zero(taken.sum(0), visits.sum(0))
@@ -66,17 +69,21 @@ class _Chains(NamedTuple):
 
 
 def measure_size(
-    steps: CaseSteps, dealer: Dealer, groups: int, lengths: Ints, chance: Chance
+    steps: CaseSteps, dealer: Dealer, groups: int, lengths: Ints, chance: RandomWork
 ) -> ChangeSize:
     """Return the size of the difference. A context that ends in symbol s has length lengths[s]."""
     table = steps.table
     last = table.oldest[table.of_cell[:, 0]]
     of_cell, own = number_keys(table.of_cell[np.arange(len(last)), lengths[last] - 1])
+    cells, is_stop = steps.cells.map_events(of_cell), table.symbol[own] == STOP
+    is_opening = table.oldest[table.suffix[table.suffix[own]]] == START
+    ends = max(is_opening[cells.events].sum(), is_stop[cells.events].sum())
     chains = _Chains(
-        cells=steps.cells.map_events(of_cell),
+        cells=cells,
         context=number_keys(table.context[own])[0],
-        is_opening=table.oldest[table.suffix[table.suffix[own]]] == START,
-        is_stop=table.symbol[own] == STOP,
+        is_opening=is_opening,
+        is_stop=is_stop,
+        has_doubtful_ends=bool(2 * ends < steps.cases),
         dealer=dealer,
         groups=groups,
     )
@@ -102,7 +109,7 @@ def measure_size(
     for longer in range(DEPTH, 1, -1):
         among = table.length == longer
         shares += sum_by(table.suffix[among], shares[among], len(shares))
-    return ChangeSize(value, float(error), shares)
+    return ChangeSize(round(value, 12), round(error, 12), shares)  # without what rounding leaves
 
 
 def _split_shuffled(chains: _Chains, rng: np.random.Generator) -> Floats:

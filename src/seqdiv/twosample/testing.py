@@ -20,7 +20,7 @@ import numpy as np
 from seqdiv.results.comparison import LEVEL
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.twosample.residuals import FAMILIES, Features
-from seqdiv.twosample.shuffles import Chance, Dealer
+from seqdiv.twosample.shuffles import Dealer, RandomWork
 from seqdiv.twosample.steps import MOST_LABELS
 
 #: The simple operations that the shuffles of one test may take together.
@@ -121,7 +121,7 @@ class NullDistribution:
 
 
 def shuffle_labels(
-    job: ShuffleJob, chance: Chance, fewest: int, most: int, may_give_up: bool = False
+    job: ShuffleJob, chance: RandomWork, fewest: int, most: int, may_give_up: bool = False
 ) -> NullDistribution:
     """Return the statistics of as many shuffles as are quick, within these bounds.
 

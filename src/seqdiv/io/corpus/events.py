@@ -168,7 +168,8 @@ def _find_named_header(sheet: Sheet, tops: Sequence[Row], options: LogOptions) -
 
     Where columns are given by number, the first row is data if one of its cells there recurs.
     """
-    names = [name for name in (options.case, options.activity, options.time) if name]
+    time = None if options.ignores_time else options.time
+    names = [name for name in (options.case, options.activity, time) if name]
     headings = [name for name in names if not name.isdecimal()]
     widest = max(map(count_filled, tops))
     scores = [
@@ -181,7 +182,7 @@ def _find_named_header(sheet: Sheet, tops: Sequence[Row], options: LogOptions) -
         for row in tops
     ]
     place = scores.index(max(scores))
-    if place or headings[: len(headings) - options.ignores_time]:
+    if place or headings:
         return place
     columns = [k for name in names for k in look_up_columns(tops[0], name)]
     cells = {(k, row[k]) for row in sheet.rows[1:SAMPLED_ROWS] for k in columns if k < len(row)}

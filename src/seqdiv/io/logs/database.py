@@ -60,8 +60,9 @@ class EventTable:
                 lines += height
                 _check_size(lines - top)
         # Only one thread can read line breaks within quotes, and most programs do not quote TSV.
-        *dialects, last = [('"', True), ('"', False)] + [("", True)] * (separator == "\t")
-        for dialect in dialects:
+        dialects = [('"', True), ('"', False), ("", True)]
+        *earlier, last = dialects if separator == "\t" else dialects[:2]
+        for dialect in earlier:
             with suppress(SeqdivError):
                 return self._load_csv(separator, *dialect, range(top, lines), width, wanted)
         return self._load_csv(separator, *last, range(top, lines), width, wanted)
@@ -135,8 +136,6 @@ class EventTable:
 
     def open_frame(self, frame: Any) -> tuple[Row, list[Row]]:
         """Open a table of pandas, Polars or Arrow, and return its headings and first rows."""
-        if any(getattr(getattr(frame, "index", None), "names", ())):  # pandas' named index
-            frame = frame.reset_index(allow_duplicates=True)
         self._connection.register("frame", frame)
         return self._open_typed(self._connection.sql("FROM frame"))
 

@@ -11,7 +11,7 @@ import numpy as np
 from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.io.logs.options import ALL_TRANSITIONS, JOINER
 from seqdiv.models.strings import Strings
-from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets
+from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets, expand_row_indices
 from seqdiv.runtime.jit import kernel
 
 #: The code of an empty cell.
@@ -150,6 +150,7 @@ def gather_cases(rows: EventRows, lifecycle: str | None) -> EventLog:
         order, *others = (_sort_within_cases(first, order, t) for t in rows.clock.readings)
         if rows.clock.refusal and any((other != order).any() for other in others):
             raise rows.clock.refusal
+        notes += _note_reversed(first, order, rows.clock.readings[0])
     activity = rows.activity.select(order)
     return EventLog(
         strings=Strings(first, activity.codes),
@@ -237,6 +238,19 @@ def _sort_short_cases(first: Ints, order: Ints, times: Floats) -> None:
                 order[place] = order[place - 1]
                 place -= 1
             order[place] = row
+
+
+def _note_reversed(first: Ints, order: Ints, times: Floats) -> list[str]:
+    """Return a note if a file runs from new to old, and so may have its ties backwards."""
+    if not len(order) or times[0] <= times[-1] or (np.diff(times) > 0).any():
+        return []
+    case = expand_row_indices(first)
+    if not (ties := int(((np.diff(times[order]) == 0) & (np.diff(case) == 0)).sum())):
+        return []
+    return [
+        f"the rows run from new to old, and {quantify(ties, 'event')} at the time of the one "
+        "before were kept in the order of the file; reverse the rows if those run backwards too"
+    ]
 
 
 def _label_cases(first: Ints, order: Ints, column: CodedColumn) -> Label:

@@ -7,6 +7,10 @@ from typing import NamedTuple
 #: The orders of the day, the month and the year in a date of three numbers.
 ORDERS = "dmy", "mdy", "ymd"
 
+#: A date without marks, such as 20260302 or 20260302080500.
+COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d([0-2]\d(\d\d){0,2})?")
+#: The years 1990 and 2100, in seconds since 1970. Numbers between them are taken for dates.
+_EARLIEST, _LATEST = 631_152_000, 4_102_444_800
 #: Hours east of Greenwich.
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2}
 _ZONES |= {"EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
@@ -91,8 +95,8 @@ def _spell_time_of_day(found: re.Match[str]) -> str:
 def _name_numbers(parts: list[str], order: str) -> list[str]:
     """Return the field that each number of a date stands for, or none if they make no date."""
     widths = [len(part) for part in parts if part.isdecimal()]
-    if widths == [8]:
-        return ["%Y%m%d"]
+    if widths in ([8], [10]):
+        return ["%Y%m%d" if widths == [8] else "%Y%m%d%H"]
     has_month_name = any(_NAMES.get(part.lower()) in ("%b", "%B") for part in parts)
     if len(widths) + has_month_name != 3:
         return []
@@ -104,6 +108,12 @@ def _name_numbers(parts: list[str], order: str) -> list[str]:
         order = "dmy"  # nobody writes the month first between full stops
     fields = {"d": "%d", "m": "%m", "y": "%Y" if 4 in widths else "%y"}
     return [fields[letter] for letter in order if not (letter == "m" and has_month_name)]
+
+
+def count_per_second(least: float, most: float) -> float | None:
+    """Return how many units a second has if numbers in this range are Unix times, or else None."""
+    units = (1, 1e3, 1e6, 1e9)
+    return next((n for n in units if least / n >= _EARLIEST and most / n < _LATEST), None)
 
 
 def find_zone(text: str) -> timezone | None:

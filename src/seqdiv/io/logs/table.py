@@ -7,16 +7,21 @@ from typing import Any
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
+from seqdiv.io.logs.columns import LogColumns, choose_columns
 from seqdiv.io.logs.database import EventTable, open_event_table
-from seqdiv.io.logs.headings import LogColumns, choose_columns, is_session_heading
+from seqdiv.io.logs.headings import is_session_heading
 from seqdiv.io.logs.log import BLANK, CodedColumn, EventLog, EventRows, gather_cases, join_columns
 from seqdiv.io.logs.options import JOINER, LogOptions
 from seqdiv.io.logs.times import TimeColumn, read_clock
 from seqdiv.io.tables.header import HeadedRows, is_one_short
-from seqdiv.io.tables.sheet import Row
+from seqdiv.io.tables.sheet import SAMPLED_ROWS, Row
 from seqdiv.io.tables.worksheets import ERROR_CELL, explain_error
 from seqdiv.runtime.arrays import Ints
 
+#: What programs write for a missing value, in lower case.
+_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "undefined", "unknown", "(not set)", "-"}
+#: A column of users is one if at most this share of the cases have several.
+_MOST_MIXED = 0.2
 #: It loads a table, and returns its headings and the columns of each role.
 _Load = Callable[[EventTable], tuple[Row, LogColumns]]
 
@@ -59,7 +64,38 @@ def read_parquet_log(parts: Iterable[bytes], options: LogOptions) -> EventLog:
 
 def read_frame_log(frame: Any, options: LogOptions) -> EventLog:
     """Read a table of pandas, Polars or Arrow."""
-    return _read(lambda table: _load_typed(table, *table.open_frame(frame), options), options)
+    if not hasattr(frame, "iloc"):
+        return _read(lambda table: _load_typed(table, *table.open_frame(frame), options), options)
+    if any(frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+
+    def load(table: EventTable) -> tuple[Row, LogColumns]:
+        headings, everything = tuple(map(str, frame.columns)), range(frame.shape[1])
+        rows = table.open_frame(_simplify_pandas(frame.head(SAMPLED_ROWS), everything))[1]
+        columns = choose_columns(headings, rows, options)
+        table.open_frame(_simplify_pandas(frame, columns.list_all()))
+        table.load(columns.list_all())
+        return headings, columns
+
+    return _read(load, options)
+
+
+def _simplify_pandas(frame: Any, wanted: Sequence[int]) -> Any:
+    """Return a frame whose `wanted` columns have types that DuckDB knows, and whose others are 0.
+
+    A period, an interval or any other object becomes its text, and a duration its seconds.
+    """
+    simple = frame.iloc[:, :0].reset_index(drop=True)
+    for k in range(frame.shape[1]):
+        column = frame.iloc[:, k].reset_index(drop=True)
+        if k not in wanted:
+            column = 0
+        elif column.dtype.kind == "m":
+            column = column.dt.total_seconds()
+        elif column.dtype.kind not in "biufM":
+            column = column.astype("string")
+        simple[f"c{k}"] = column
+    return simple
 
 
 def _find_headings(start: HeadedRows) -> Row:
@@ -86,7 +122,8 @@ def _read(load: _Load, options: LogOptions) -> EventLog:
     log = gather_cases(rows, options.lifecycle)
     if options.case is None:
         _check_cases(log, _name(headings, columns.case))
-    is_user = log.user is not None and not log.labels[log.user].mixed
+    # One who handles events, and not one whose case it is, changes within many cases.
+    is_user = log.user is not None and log.labels[log.user].mixed <= _MOST_MIXED * len(log.ids)
     return log if is_user else replace(log, user=None)
 
 
@@ -104,6 +141,7 @@ def _list_events(
         return join_columns([table.encode(k) for k in role])
 
     case, activity, notes = encode(columns.case), encode(columns.activity), list[str]()
+    case = _drop_placeholder(case)
     case_name, activity_name = _name(headings, columns.case), _name(headings, columns.activity)
     lacks_case, lacks_activity = case.codes == BLANK, activity.codes == BLANK
     is_header = case.find(case_name) & activity.find(activity_name)
@@ -130,7 +168,12 @@ def _list_events(
     case, first_rows = _number_as_they_come(case.select(is_event))
     time_name, user_name = _name(headings, columns.time), _name(headings, columns.user)
     times = TimeColumn(table, columns.time, time_name, rows)
-    labels = columns.labels | ({user_name: columns.user} if columns.user else {})
+    labels = {name: encode(role).select(is_event) for name, role in columns.labels.items()}
+    if columns.user:
+        users = encode(columns.user).select(is_event)
+        labels.setdefault(
+            user_name, users.rename(["" if v.lower() in _MISSING else v for v in users.values])
+        )
     order = f"by {excerpt(time_name)}" if columns.time else "in the order of the rows"
     return EventRows(
         case=case,
@@ -138,11 +181,23 @@ def _list_events(
         activity=activity.select(is_event),
         lifecycle=encode(columns.lifecycle).select(is_event) if columns.lifecycle else None,
         clock=read_clock(times, options.time_format) if columns.time else None,
-        labels={name: encode(role).select(is_event) for name, role in labels.items()},
+        labels=labels,
         user=user_name or None,
         part=f"{excerpt(activity_name)} for each {excerpt(case_name)}, {order}",
         notes=notes,
     )
+
+
+def _drop_placeholder(case: CodedColumn) -> CodedColumn:
+    """Make an id such as NA blank if it has far more rows than any real case."""
+    suspects = [k for k, v in enumerate(case.values) if len(v) < 10 and v.lower() in _MISSING]
+    if not suspects:
+        return case
+    sizes = np.bincount(case.codes + 1)[1:]
+    longest, names = np.delete(sizes, suspects).max(initial=0), list(case.values)
+    for k in suspects:
+        names[k] = "" if sizes[k] > max(3 * longest, 20) else names[k]
+    return case.rename(names)
 
 
 def _note_rows(lines: Ints, reason: str) -> list[str]:

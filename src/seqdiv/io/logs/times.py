@@ -11,15 +11,18 @@ from seqdiv.errors import SeqdivError, excerpt, spell_option
 from seqdiv.io.logs.database import EventTable
 from seqdiv.io.logs.log import Clock
 from seqdiv.io.logs.options import NO_TIME
-from seqdiv.io.logs.spellings import ORDERS, TimeSpelling, find_spelling, find_zone
+from seqdiv.io.logs.spellings import (
+    COMPACT_DATE,
+    ORDERS,
+    TimeSpelling,
+    count_per_second,
+    find_spelling,
+    find_zone,
+)
 from seqdiv.runtime.arrays import Floats, Ints
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
-#: A date without marks, such as 20260302 or 20260302080500.
-_COMPACT = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 _DAY = 86_400
-#: The years 1990 and 2100, in seconds since 1970. Numbers between them are taken for dates.
-_EARLIEST, _LATEST = 631_152_000, 4_102_444_800
 #: 1970 as a spreadsheet's number of days.
 _SERIAL_EPOCH = 25_569
 #: strptime takes the 26 of 01/05/26 for a year before this, the year 1000.
@@ -77,7 +80,7 @@ def read_clock(column: TimeColumn, time_format: str | None) -> Clock:
         return Clock(
             [times], spelling.has_date, find_zone(texts[0]) if spelling.has_offset else None
         )
-    if _NUMBER.fullmatch(texts[0]) and not all(map(_COMPACT.fullmatch, filter(None, texts))):
+    if _NUMBER.fullmatch(texts[0]) and not all(map(COMPACT_DATE.fullmatch, filter(None, texts))):
         return _read_numbers(column)
     return _read_dates(column, texts)
 
@@ -98,12 +101,10 @@ def _check_complete(column: TimeColumn, times: Floats, time_format: str | None =
 def _read_numbers(column: TimeColumn) -> Clock:
     """Return times that are numbers: Unix times, a spreadsheet's days, or else only an order."""
     numbers = _check_complete(column, column.select(column.table.parse_numbers(column.columns)))
-    least, most = numbers.min(), numbers.max()
-    for per_second in 1, 1e3, 1e6, 1e9:
-        if least / per_second >= _EARLIEST and most / per_second < _LATEST:
-            return Clock([numbers / per_second], has_dates=True)
-    is_serial = (least - _SERIAL_EPOCH) * _DAY >= _EARLIEST
-    is_serial = is_serial and (most - _SERIAL_EPOCH) * _DAY < _LATEST
+    ends = np.array([numbers.min(), numbers.max()])
+    if per_second := count_per_second(*ends):
+        return Clock([numbers / per_second], has_dates=True)
+    is_serial = count_per_second(*(ends - _SERIAL_EPOCH) * _DAY) == 1
     if is_serial and ("date" in column.heading.lower() or (numbers % 1).any()):
         return Clock([np.round((numbers - _SERIAL_EPOCH) * _DAY, 3)], has_dates=True)
     return Clock([numbers], has_dates=False)

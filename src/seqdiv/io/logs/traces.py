@@ -83,8 +83,8 @@ class _XesColumns:
             if not any(map(attributes.get, self._activity)):
                 raise SeqdivError(
                     f"event {number} of trace {excerpt(name)} has no {self._activity[0]}",
-                    f"give it one, or name another attribute with {spell_option('activity')} "
-                    f"({_list_keys(attributes)})",
+                    f"give it one, or remove it, or name another attribute with "
+                    f"{spell_option('activity')} ({_list_keys(attributes)})",
                     event.line,
                 )
             for key, values in self._values.items():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.pair.hmm.heaps import offer_to_heap
-from seqdiv.pair.linkage.comparison import Comparison
+from seqdiv.pair.linkage.comparison import TokenComparison
 from seqdiv.pair.text.lists import INITIAL, SHORTENED, TYPED, TokenizedNames, TokenTable
 from seqdiv.runtime.arrays import Floats, Ints
 from seqdiv.runtime.jit import inlined, kernel
@@ -51,7 +51,7 @@ class _Work(NamedTuple):
 
 
 def gathered(
-    comparison: Comparison, holders: Holders, lists: Shortlists, readings: Ints, needed: int
+    comparison: TokenComparison, holders: Holders, lists: Shortlists, readings: Ints, needed: int
 ) -> tuple[Ints, Ints]:
     """Each of these source readings, beside its `needed` best target readings and close rivals."""
     (queries, _), (names, tokens) = comparison.sides

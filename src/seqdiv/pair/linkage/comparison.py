@@ -80,7 +80,7 @@ class Side(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TokenComparison:
     model: PairHMM
     sides: tuple[Side, Side]  # the sources, and the targets
     weights: lattice.EditWeights
@@ -89,7 +89,9 @@ class Comparison:
     checksums: list[Floats]  # for each side and code, the sum of the codes of its syllable, or NaN
 
     @classmethod
-    def of(cls, model: PairHMM, sources: Sequence[str], targets: Sequence[str]) -> "Comparison":
+    def of(
+        cls, model: PairHMM, sources: Sequence[str], targets: Sequence[str]
+    ) -> "TokenComparison":
         ours, our_texts = lists.tokenize_names(sources, against=targets)
         theirs, their_texts = lists.tokenize_names(targets, against=sources)
         source, target = TokenTable.of(our_texts, model, 0), TokenTable.of(their_texts, model, 1)

@@ -42,7 +42,7 @@ import numpy as np
 from seqdiv.models.pair_hmm.whole_names import NameWeights
 from seqdiv.pair.arrays import take_rows
 from seqdiv.pair.linkage.assignment import chosen_links
-from seqdiv.pair.linkage.comparison import NO_ODDS, Comparison, TokenOdds
+from seqdiv.pair.linkage.comparison import NO_ODDS, TokenComparison, TokenOdds
 from seqdiv.pair.linkage.links import MOST_JOINED, Links, links_of
 from seqdiv.pair.linkage.misfit import doubts, signs_of
 from seqdiv.pair.text.lists import CUT, HINT
@@ -113,7 +113,9 @@ class BestPairings:
     agrees: Bools
 
     @classmethod
-    def among(cls, comparison: Comparison, pairings: Pairings, reading: Ints) -> "BestPairings":
+    def among(
+        cls, comparison: TokenComparison, pairings: Pairings, reading: Ints
+    ) -> "BestPairings":
         """`reading` has the pair of readings to take for each pair of names."""
         chosen = pairings.left[reading], pairings.right[reading]
         places = [
@@ -158,7 +160,7 @@ def log_gains(weights: NameWeights, evidence: Floats) -> Floats:
 
 
 def paired(
-    comparison: Comparison,
+    comparison: TokenComparison,
     i: Ints,
     j: Ints,
     rarity: Floats,
@@ -183,7 +185,7 @@ def paired(
     return Pairings(left, right, first, is_single, surplus, left_over, links, rare[chosen], doubt)
 
 
-def _surpluses(comparison: Comparison, shortlists: TokenOdds) -> Floats:
+def _surpluses(comparison: TokenComparison, shortlists: TokenOdds) -> Floats:
     """Of each source token. One without a shortlist has none."""
     (i, j), count = shortlists.tokens, len(comparison.sides[0].tokens.null_log_probs)
     highest, surplus = np.full(count, -np.inf), np.zeros(count)
@@ -247,13 +249,13 @@ def _gains_among_kin(pairings: Pairings, weights: NameWeights, rarity: Floats | 
     return log_gains(weights, np.minimum(ratio, most))
 
 
-def of_pairs(comparison: Comparison, i: Ints, j: Ints) -> tuple[Pairings, Evidence]:
+def of_pairs(comparison: TokenComparison, i: Ints, j: Ints) -> tuple[Pairings, Evidence]:
     """Compare names outside any list, and without regard to rarity."""
     pairings = paired(comparison, i, j, np.zeros(len(comparison.sides[0].tokens.null_log_probs)))
     return pairings, weighed(pairings, comparison.model)
 
 
-def best_pairings(comparison: Comparison, i: Ints, j: Ints) -> BestPairings:
+def best_pairings(comparison: TokenComparison, i: Ints, j: Ints) -> BestPairings:
     pairings, found = of_pairs(comparison, i, j)
     return BestPairings.among(comparison, pairings, found.reading)
 
@@ -272,7 +274,7 @@ def agreeing(pairings: Pairings, model: Weighing) -> Bools:
     return np.where(pairings.is_single[links.pair], alone, in_a_name)
 
 
-def _reading_pairs(comparison: Comparison, i: Ints, j: Ints) -> tuple[Ints, Ints, Ints]:
+def _reading_pairs(comparison: TokenComparison, i: Ints, j: Ints) -> tuple[Ints, Ints, Ints]:
     """Each reading of i with each of j, but for hints, and for a cut one with one token."""
     (sources, _), (targets, _) = comparison.sides
     left = select_entries(sources.segmentations, i)

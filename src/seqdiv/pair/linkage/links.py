@@ -12,7 +12,7 @@ import numpy as np
 from seqdiv.models.strings import Strings
 from seqdiv.pair.arrays import stack_tables, take_rows, take_strings
 from seqdiv.pair.linkage.assignment import Layout, Spans
-from seqdiv.pair.linkage.comparison import NO_ODDS, Comparison, Side, TokenOdds
+from seqdiv.pair.linkage.comparison import NO_ODDS, Side, TokenComparison, TokenOdds
 from seqdiv.pair.text.lists import DIGITS, INITIAL, SHORTENED, WORD, TokenTable
 from seqdiv.pair.text.tokens import SHORTENED_LETTERS
 from seqdiv.runtime.arrays import (
@@ -50,7 +50,7 @@ class Links(NamedTuple):
 
 
 def links_of(
-    comparison: Comparison, left: Ints, right: Ints, done: TokenOdds = NO_ODDS
+    comparison: TokenComparison, left: Ints, right: Ints, done: TokenOdds = NO_ODDS
 ) -> tuple[Layout, Links]:
     """The links of each source reading in `left` with its target reading in `right`."""
     (sources, _), (targets, _) = comparison.sides
@@ -89,7 +89,7 @@ def joined(side: Side, starts: Ints, widths: Ints) -> Strings:
     )
 
 
-def _by_initial(comparison: Comparison, i: Ints, j: Ints) -> Floats:
+def _by_initial(comparison: TokenComparison, i: Ints, j: Ints) -> Floats:
     (_, source), (_, target) = comparison.sides
     has_initial = (source.kind[i] == INITIAL) | (target.kind[j] == INITIAL)
     odds = comparison.initials[source.letter[i], target.letter[j]]
@@ -97,7 +97,7 @@ def _by_initial(comparison: Comparison, i: Ints, j: Ints) -> Floats:
     return np.where(has_initial, odds, -np.inf)
 
 
-def _by_prefix(comparison: Comparison, i: Ints, j: Ints) -> Floats:
+def _by_prefix(comparison: TokenComparison, i: Ints, j: Ints) -> Floats:
     """The best log-odds of a shortened token with the first letters of its partner, or -inf."""
     best, ids = np.full(len(i), -np.inf), (i, j)
     for side, (_, own) in enumerate(comparison.sides):
@@ -113,7 +113,7 @@ def _by_prefix(comparison: Comparison, i: Ints, j: Ints) -> Floats:
 
 
 def _joins(
-    comparison: Comparison,
+    comparison: TokenComparison,
     cells: Links,
     at: tuple[Ints, Ints],
     readings: tuple[Ints, Ints],

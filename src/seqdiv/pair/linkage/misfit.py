@@ -26,7 +26,12 @@ import numpy as np
 from seqdiv.models.strings import Strings
 from seqdiv.pair.arrays import take_rows
 from seqdiv.pair.hmm import lattice
-from seqdiv.pair.linkage.comparison import REMEMBERED_DOUBT, WORTH_REMEMBERING, Comparison, key_of
+from seqdiv.pair.linkage.comparison import (
+    REMEMBERED_DOUBT,
+    WORTH_REMEMBERING,
+    TokenComparison,
+    key_of,
+)
 from seqdiv.pair.linkage.links import Links, joined
 from seqdiv.pair.text.syllables import MOST_SYLLABLES, compare_syllables
 from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets, expand_row_indices, sum_by
@@ -53,7 +58,7 @@ def doubts(signs: Signs) -> Floats:
 
 
 def signs_of(
-    comparison: Comparison, links: Links, readings: tuple[Ints, Ints], is_single: Bools
+    comparison: TokenComparison, links: Links, readings: tuple[Ints, Ints], is_single: Bools
 ) -> Signs:
     """They take time, so they are only sought in full names whose links are all alike."""
     misfit = links.information - links.odds
@@ -75,14 +80,18 @@ def signs_of(
     return signs
 
 
-def _starts(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
+def _starts(
+    comparison: TokenComparison, links: Links, readings: tuple[Ints, Ints]
+) -> tuple[Ints, Ints]:
     """The places of each link's first tokens among those of all names."""
     (sources, _), (targets, _) = comparison.sides
     left, right = readings[0][links.pair], readings[1][links.pair]
     return sources.first[left] + links.row, targets.first[right] + links.column
 
 
-def _may_have_endings(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Bools:
+def _may_have_endings(
+    comparison: TokenComparison, links: Links, readings: tuple[Ints, Ints]
+) -> Bools:
     """Whether the tokens of each link begin with letters that have capitals, and end unalike."""
     alphabets = comparison.model.source, comparison.model.target
     starts = _starts(comparison, links, readings)
@@ -95,7 +104,9 @@ def _may_have_endings(comparison: Comparison, links: Links, readings: tuple[Ints
     return np.array(may, bool)
 
 
-def _misfits_of_stems(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Floats:
+def _misfits_of_stems(
+    comparison: TokenComparison, links: Links, readings: tuple[Ints, Ints]
+) -> Floats:
     """A row for each link and a column for each cut, with inf for too short a stem."""
     model, (sources, targets) = comparison.model, comparison.sides
     ours, theirs = _starts(comparison, links, readings)
@@ -119,7 +130,7 @@ def _stems(codes: Strings, tokens: Ints, cuts: Ints) -> Strings:
     return Strings(first, codes.events[codes.first[tokens][stem] + letter])
 
 
-def _are_misread(comparison: Comparison, links: Links, readings: tuple[Ints, Ints]) -> Bools:
+def _are_misread(comparison: TokenComparison, links: Links, readings: tuple[Ints, Ints]) -> Bools:
     """Whether a link has other syllables than its characters, in a name that is all syllables."""
     model, (sources, targets) = comparison.model, comparison.sides
     ours, theirs = _starts(comparison, links, readings)

@@ -14,7 +14,7 @@ from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.pair.arrays import stack_tables, take_rows
 from seqdiv.pair.linkage import calibration, evidence, rivals
 from seqdiv.pair.linkage.choice import Choice
-from seqdiv.pair.linkage.comparison import Comparison
+from seqdiv.pair.linkage.comparison import TokenComparison
 from seqdiv.pair.linkage.evidence import BestPairings, Pairings
 from seqdiv.pair.linkage.matrices import WholeScores
 from seqdiv.pair.linkage.search import Index
@@ -85,7 +85,7 @@ class Part:
         cls, choice: Choice, queries: Sequence[str], candidates: Sequence[str], by: str
     ) -> "Part":
         lists = _some(queries, choice.queries), _some(candidates, choice.candidates)
-        index = Index.of(Comparison.of(choice.model, *lists))
+        index = Index.of(TokenComparison.of(choice.model, *lists))
         first = compute_offsets(np.bincount(index.alike, minlength=len(index.alike)))
         whole = None if by == "log-odds" else WholeScores.of(choice.model, *lists, by)
         return cls(choice, index, first, np.argsort(index.alike, kind="stable"), whole)

@@ -23,7 +23,7 @@ from seqdiv.pair.arrays import stack_tables, take_rows, take_strings
 from seqdiv.pair.hmm.lexicon import Partners, TargetLexicon
 from seqdiv.pair.linkage import evidence
 from seqdiv.pair.linkage.blocking import RIVALS, Holders, Shortlists, gathered
-from seqdiv.pair.linkage.comparison import Comparison, Side, TokenOdds, key_of, parts_of
+from seqdiv.pair.linkage.comparison import Side, TokenComparison, TokenOdds, key_of, parts_of
 from seqdiv.pair.linkage.evidence import Pairings
 from seqdiv.pair.linkage.links import MOST_JOINED, joined
 from seqdiv.pair.text.lists import TYPED, find_first_alike
@@ -69,7 +69,7 @@ class Listed(NamedTuple):
 class Index:
     """The targets of a comparison, ready to be searched."""
 
-    comparison: Comparison
+    comparison: TokenComparison
     alike: Ints  # for each name, the first that is equal to it
     count: int  # of the distinct names
     holders: Holders
@@ -80,7 +80,7 @@ class Index:
     several: list[Listed]  # the names of several, if a query has one
 
     @classmethod
-    def of(cls, comparison: Comparison) -> "Index":
+    def of(cls, comparison: TokenComparison) -> "Index":
         model, targets = comparison.model, comparison.sides[1]
         names, tokens = targets
         alike = find_first_alike(names)
@@ -210,7 +210,7 @@ def _lexicons(model: PairHMM, side: Side) -> tuple[Listed, Listed | None]:
 
 
 def _whole_names(
-    comparison: Comparison, distinct: Ints, whole: Listed
+    comparison: TokenComparison, distinct: Ints, whole: Listed
 ) -> tuple[list[Listed], list[Listed]]:
     """The `singles` and `several` of an index, whose lexicon of tokens may serve for the first."""
     model, (queries, targets) = comparison.model, comparison.sides

@@ -14,7 +14,7 @@ from seqdiv.pair.linkage.comparison import (
     PLAUSIBLE,
     REMEMBERED_DOUBT,
     WORTH_REMEMBERING,
-    Comparison,
+    TokenComparison,
 )
 from seqdiv.pair.text import tokens
 
@@ -45,7 +45,7 @@ def link_tokens(model: PairHMM, pairs: Sequence[tuple[str, str]]) -> list[list[T
     linked: list[list[TokenLink]] = []
     for lo in range(0, len(pairs), _NAMES_PER_BATCH):
         batch = pairs[lo : lo + _NAMES_PER_BATCH]
-        comparison = Comparison.of(model, *zip(*batch, strict=True))
+        comparison = TokenComparison.of(model, *zip(*batch, strict=True))
         every = np.arange(len(batch))
         best = evidence.best_pairings(comparison, every, every)
         for k, (source, target) in enumerate(batch):

@@ -15,7 +15,7 @@ import numpy as np
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.pair_hmm.whole_names import SPELLINGS, NameWeights
 from seqdiv.pair.linkage import calibration
-from seqdiv.pair.linkage.comparison import Comparison
+from seqdiv.pair.linkage.comparison import TokenComparison
 from seqdiv.pair.linkage.evidence import allowances, weighed
 from seqdiv.pair.linkage.search import Found, Index
 from seqdiv.pair.text import tokens
@@ -177,7 +177,7 @@ def _run_trials(
         asked = listed + [(name, -1) for name in namesakes[: len(listed)]]
         if not asked:
             continue
-        index = Index.of(Comparison.of(model, [name for name, _ in asked], pool[:size]))
+        index = Index.of(TokenComparison.of(model, [name for name, _ in asked], pool[:size]))
         truth = np.array([index.alike[j] if j >= 0 else -1 for _, j in asked])
         chunks = np.array_split(np.arange(len(asked)), 1 + len(asked) // _QUERIES_PER_CHUNK)
         for chunk, found in zip(

@@ -11,7 +11,7 @@ from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
 from seqdiv.pair.inputs import PairOptions, PairsLike, as_pair_model, as_pairs
 from seqdiv.pair.linkage import evidence
-from seqdiv.pair.linkage.comparison import Comparison
+from seqdiv.pair.linkage.comparison import TokenComparison
 from seqdiv.pair.text.files import NamePairs
 from seqdiv.runtime.arrays import Floats
 
@@ -71,7 +71,9 @@ def compute_name_odds(model: PairHMM, table: NamePairs) -> Floats:
 
     The model's memory of whole tokens is left out, since it holds some wrong pairs too.
     """
-    comparison = Comparison.of(replace(model, memory=TokenMemory()), table.sources, table.targets)
+    comparison = TokenComparison.of(
+        replace(model, memory=TokenMemory()), table.sources, table.targets
+    )
     batches = np.array_split(
         np.arange(len(table.lines)), 1 + len(table.lines) // comparison.pairs_per_batch
     )

@@ -162,7 +162,7 @@ def test_the_column_of_times_is_the_one_that_dates_each_event(write, header, row
 
 
 def test_a_placeholder_that_holds_many_cases_is_no_id(write):
-    log = read(write("log.csv", PLAIN + "NA,Home,2026-05-01\n" * 30))
+    log = read(write("log.csv", PLAIN + "NA,Home,2026-05-01\n" * 30), case="case")
     assert list(cases_of(log)) == ["007", "7"]
     assert log.notes == ["left out 33 rows with nothing in 'case'; the first is on line 2"]
 

@@ -111,7 +111,7 @@ def test_spliced_shuffles_are_like_whole_ones(monkeypatch):
     monkeypatch.setattr(testing, "_WORK", 1e7)
     monkeypatch.setattr(testing, "_count_by_part", lambda *a: passes.append(1) or count_by_part(*a))
     spliced = shuffle_groups(steps, labels, 2, RandomWork((0,), 1)).null.statistics
-    assert (len(passes), len(spliced)) == (20, 400)
+    assert (len(passes), len(spliced)) == (16, 400)
     for share in 0.5, 0.95:
         assert np.quantile(spliced, share, 0) == pytest.approx(
             np.quantile(whole, share, 0), rel=0.2

@@ -28,7 +28,7 @@ _WORK = 2e9
 #: A test that may give up does so after this many shuffles, if its p-value is this large by then.
 _FIRST_SHUFFLES, _HOPELESS = 100, 0.15
 #: The parts of a large log, the shuffles that are spliced, and the most counts that those may have.
-_PARTS, _SPLICED, _MOST_PIECES = 12, 20, 40_000_000
+_PARTS, _SPLICED, _MOST_PIECES = 12, 16, 40_000_000
 
 
 class ShuffleJob(NamedTuple):

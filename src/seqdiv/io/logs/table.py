@@ -18,8 +18,23 @@ from seqdiv.io.tables.sheet import SAMPLED_ROWS, Row
 from seqdiv.io.tables.worksheets import ERROR_CELL, explain_error
 from seqdiv.runtime.arrays import Ints
 
-#: What programs write for a missing value, in lower case.
-_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "undefined", "unknown", "(not set)", "-"}
+#: What programs write for a missing value.
+_MISSING = {
+    spell(word)
+    for word in (
+        "na",
+        "n/a",
+        "#n/a",
+        "NaN",
+        "null",
+        "none",
+        "undefined",
+        "unknown",
+        "(not set)",
+        "-",
+    )
+    for spell in (str, str.lower, str.upper, str.title)
+}
 #: A column of users is one if at most this share of the cases have several.
 _MOST_MIXED = 0.2
 #: It loads a table, and returns its headings and the columns of each role.
@@ -172,7 +187,7 @@ def _list_events(
     if columns.user:
         users = encode(columns.user).select(is_event)
         labels.setdefault(
-            user_name, users.rename(["" if v.lower() in _MISSING else v for v in users.values])
+            user_name, users.rename(["" if v in _MISSING else v for v in users.values])
         )
     order = f"by {excerpt(time_name)}" if columns.time else "in the order of the rows"
     return EventRows(
@@ -190,7 +205,7 @@ def _list_events(
 
 def _drop_placeholder(case: CodedColumn) -> CodedColumn:
     """Make an id such as NA blank if it has far more rows than any real case."""
-    suspects = [k for k, v in enumerate(case.values) if len(v) < 10 and v.lower() in _MISSING]
+    suspects = [case.values.index(value) for value in _MISSING.intersection(case.values)]
     if not suspects:
         return case
     sizes = np.bincount(case.codes + 1)[1:]

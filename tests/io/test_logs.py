@@ -286,6 +286,7 @@ def test_completions_are_read_beside_starts(write):
         (PLAIN.replace("Search", "Search,more"), {}, "line 5: this row has more than .* 3 cells"),
         (PLAIN.replace("Search", "a,b,c,d"), {}, "line 5: this row does not split"),
         (PLAIN.replace("Search", '"Search'), {}, "line 5: a quote in this row is never closed"),
+        ("case,time\n1,2026-05-01\n", {}, "no headings for both the case and the activity"),
         (PLAIN[:19], {}, "this log has no events"),
         ("order_id,customer_id,event,time\n1,2,a,3\n", {}, "any of 'order_id', 'customer_id'"),
         ("id,event,time\n1,a,3\n2,b,4\n", {}, "each row has an 'id' of its own"),

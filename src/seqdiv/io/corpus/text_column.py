@@ -13,6 +13,7 @@ from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.io.corpus.alphabet import CorpusAlphabet
 from seqdiv.io.corpus.options import CorpusOptions
 from seqdiv.io.corpus.records import TEXT_FIELD, advise_fields, advise_lines
+from seqdiv.io.logs.headings import has_time_column
 from seqdiv.io.tables.header import MOST_TITLES, HeadedRows, find_table, is_one_short
 from seqdiv.io.tables.sheet import SAMPLED_ROWS, Row, Sheet, count_filled
 from seqdiv.io.tables.text import choose_separator
@@ -150,17 +151,21 @@ def _choose_column(sheet: Sheet, field: str | None) -> tuple[HeadedRows, int]:
     if len(filled) < 2 and field is None:
         return table, min(filled, default=0)
     remedies = [_advise_columns(table.rows or [()])]
+    missing = f"no column headed {excerpt(field or TEXT_FIELD)}"
     if field is None:
-        columns = f"{spell_option('case')} and {spell_option('activity')}"
-        remedies.append(f"give {columns} if each row is an event")
+        options = f"{spell_option('case')} and {spell_option('activity')}"
+        columns = f"give {options} if each row is an event"
+        if has_time_column(*[*sheet.rows, ()][:2]):
+            missing = f"no headings for both the case and the activity of a log, and {missing}"
+            remedies.insert(0, columns)
+        else:
+            remedies.append(columns)
     if sheet.separator == "\t":
         remedies.append(f"give {spell_option('tokens', 'tabs')} if each cell is a symbol")
     if sheet.separator:
         remedies.append(advise_lines())
     where = "this table" if sheet.name is None else f"the worksheet {excerpt(sheet.name)}"
-    raise SeqdivError(
-        f"{where} has no column headed {excerpt(field or TEXT_FIELD)}", ", or ".join(remedies)
-    )
+    raise SeqdivError(f"{where} has {missing}", ", or ".join(remedies))
 
 
 def _advise_columns(rows: Sequence[Row]) -> str:

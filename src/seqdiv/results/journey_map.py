@@ -17,7 +17,13 @@ from matplotlib.path import Path
 
 from seqdiv.errors import quantify
 from seqdiv.models.ngram.joining import BEGIN
-from seqdiv.results.comparison import Comparison, StepChange, format_activity, format_share
+from seqdiv.results.comparison import (
+    Comparison,
+    JourneyMap,
+    StepChange,
+    format_activity,
+    format_share,
+)
 from seqdiv.results.slides import (
     BLUE,
     INK,
@@ -68,7 +74,7 @@ def plot_map(result: Comparison) -> Figure:
     axes.set_axis_off()
     labels = _label_nodes({node for arc in arcs for node in arc[:2]})
     most_rows = _MOST_TALL_ROWS if "\n" in "".join(labels.values()) else _MOST_ROWS
-    rows = _arrange_rows(arcs, result.map.positions, most_rows)
+    rows = _arrange_rows(labels, result.map, most_rows)
     canvas = _MapCanvas(axes, _place_nodes(rows, arcs), labels)
     busiest = max(arc.traffic for arc in arcs)
     widths = ((1.2 if a.change else 0.5) + 6 * np.sqrt(a.traffic / busiest) for a in arcs)
@@ -135,22 +141,19 @@ def _label_change(step: StepChange, names: Sequence[str]) -> str:
 def _label_nodes(nodes: Iterable[_Node]) -> dict[_Node, str]:
     """Return the text of each node, in one line or two."""
     names = {node: format_activity(node) for node in nodes}
-    forms, labels = abbreviate(names.values(), 2 * _LINE - 2), {}
-    for node, name in names.items():
-        lines = textwrap.wrap(form := forms[name], _LINE + 1)
-        labels[node] = "\n".join(lines if len(lines) < 3 else [form[:_LINE], form[_LINE:]])
-    return labels
+    tops = {name: (textwrap.wrap(name, _LINE + 1) or [""])[0] for name in names.values()}
+    rests = {name: name.strip()[len(top) :].strip() for name, top in tops.items()}
+    forms = abbreviate(rests.values(), _LINE + 1)
+    return {node: f"{tops[name]}\n{forms[rests[name]]}".strip() for node, name in names.items()}
 
 
-def _arrange_rows(
-    arcs: Sequence[MapArc], positions: dict[str, float], most: int
-) -> list[list[_Node]]:
+def _arrange_rows(nodes: Iterable[_Node], journeys: JourneyMap, most: int) -> list[list[_Node]]:
     """Return rows in which each activity is below the earlier one that leads to it most often."""
-    names = {node for arc in arcs for node in arc[:2] if node in positions and node != BEGIN}
+    names = [node for node in nodes if node and node != BEGIN]
     depths: dict[_Node, int] = {BEGIN: 0}
-    for name in sorted(filter(None, names), key=lambda name: (positions[name], name)):
-        ways = [arc for arc in arcs if arc.target == name and arc.source in depths]
-        source = max(ways, key=lambda arc: arc.traffic).source if ways else BEGIN
+    for name in sorted(names, key=lambda name: (journeys.positions[name], name)):
+        ways = (move.context[0] for move in journeys.moves if move.symbol == name)  # busiest first
+        source = next((each for each in ways if each in depths), BEGIN)
         depths[name] = depths[source] + 1
     del depths[BEGIN]
     scale = min(1, (most - 2) / max(depths.values(), default=1))

@@ -1,12 +1,12 @@
 """Event logs as corpora: telling a table of events from one of strings, and listing its cases.
 
-DuckDB takes a quarter of a second to import, so it is imported once a table has proved to be a log.
+DuckDB takes a quarter of a second to import, so the readers are imported only once there is a log.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,11 +17,13 @@ from seqdiv.io.corpus.options import CorpusOptions
 from seqdiv.io.corpus.records import TEXT_FIELD, advise_lines
 from seqdiv.io.corpus.text_column import SEPARATORS, sample_rows
 from seqdiv.io.logs.headings import has_log_headings, has_time_column, look_up_columns
-from seqdiv.io.logs.log import EventLog
 from seqdiv.io.logs.options import LogOptions
 from seqdiv.io.tables.header import MOST_TITLES, HeadedRows
 from seqdiv.io.tables.sheet import SAMPLED_ROWS, Row, Sheet, count_filled
 from seqdiv.io.tables.text import choose_separator
+
+if TYPE_CHECKING:
+    from seqdiv.io.logs.log import EventLog
 
 #: The layouts of a log, which are also what a result gives as its `tokens`.
 XES_LAYOUT, EVENTS_LAYOUT = "xes", "events"
@@ -29,7 +31,7 @@ XES_LAYOUT, EVENTS_LAYOUT = "xes", "events"
 _CHUNK_SIZE = 1 << 14
 
 
-def list_cases(log: EventLog) -> Iterator[ListedStrings]:
+def list_cases(log: "EventLog") -> Iterator[ListedStrings]:
     """Yield the cases of a log as strings of activities, with their ids."""
     first, names = log.strings.first, np.array(log.activities, object)
     sizes = first + np.arange(len(first))
@@ -58,7 +60,7 @@ def refuse_log_options(options: LogOptions) -> None:
 
 def read_text(
     blocks: Iterable[str], head: str, options: CorpusOptions, alphabet: CorpusAlphabet
-) -> EventLog | None:
+) -> "EventLog | None":
     """Read a text that begins with `head` if it is a log. If not, its blocks are left untouched."""
     is_asked = _is_asked(options)
     try:
@@ -78,7 +80,7 @@ def read_text(
 
 def read_worksheets(
     sheets: Sequence[Sheet], options: CorpusOptions, alphabet: CorpusAlphabet
-) -> EventLog | None:
+) -> "EventLog | None":
     """Read the worksheets of a workbook as one log, if the first holds a log."""
     start, *others = (_find_log(sheet, options, alphabet) for sheet in sheets)
     if start is None:
@@ -95,7 +97,16 @@ def read_worksheets(
     return replace(log, notes=[*(note for sheet in sheets for note in sheet.notes), *log.notes])
 
 
-def read_parquet(parts: Iterable[bytes], options: CorpusOptions) -> EventLog:
+def read_xes(
+    parts: Iterable[bytes] | Iterable[str], options: LogOptions, known: Sequence[str]
+) -> "EventLog":
+    """Read the parts of a log in XES, for models of the `known` words."""
+    from seqdiv.io.logs.traces import read_xes_log
+
+    return read_xes_log(parts, options, known)
+
+
+def read_parquet(parts: Iterable[bytes], options: CorpusOptions) -> "EventLog":
     """Read the bytes of a Parquet file as a log."""
     _check_options(options)
     from seqdiv.io.logs.table import read_parquet_log
@@ -103,7 +114,7 @@ def read_parquet(parts: Iterable[bytes], options: CorpusOptions) -> EventLog:
     return read_parquet_log(parts, options.log)
 
 
-def read_frame(frame: Any, options: CorpusOptions, alphabet: CorpusAlphabet) -> EventLog:
+def read_frame(frame: Any, options: CorpusOptions, alphabet: CorpusAlphabet) -> "EventLog":
     """Read a data frame as a log, or refuse one that is none."""
     headings = tuple(map(str, getattr(frame, "column_names", frame.columns)))
     if alphabet.is_text or options.field or (len(headings) < 2 and not _is_asked(options)):

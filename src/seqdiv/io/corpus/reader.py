@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seqdiv.errors import SeqdivError, blame_file, excerpt, spell_option
 from seqdiv.io.corpus import events, items, records, samples, text_column
@@ -23,8 +23,6 @@ from seqdiv.io.corpus.chunks import (
 from seqdiv.io.corpus.events import EVENTS_LAYOUT, XES_LAYOUT
 from seqdiv.io.corpus.options import CorpusLike, CorpusOptions
 from seqdiv.io.corpus.splitting import CorpusTally, Splitting
-from seqdiv.io.logs.log import EventLog
-from seqdiv.io.logs.traces import read_xes_log
 from seqdiv.io.signatures import PARQUET, XES, Signature, detect_signature
 from seqdiv.io.source import (
     FileOptions,
@@ -35,6 +33,9 @@ from seqdiv.io.source import (
     unify_line_ends,
 )
 from seqdiv.io.tables import read_sheets
+
+if TYPE_CHECKING:
+    from seqdiv.io.logs.log import EventLog
 
 RESIDUE_LAYOUTS = "fasta", "fastq"
 #: Documents are read until they have this many characters, and sorted by length within those.
@@ -53,10 +54,10 @@ class Corpus:
     splitting: Splitting = field(default=Splitting("text"))
     is_one_string: bool = False
     tally: CorpusTally = field(default_factory=CorpusTally)
-    log: EventLog | None = None  # whose cases are its strings
+    log: "EventLog | None" = None  # whose cases are its strings
 
     @classmethod
-    def of_log(cls, log: EventLog, layout: str) -> "Corpus":
+    def of_log(cls, log: "EventLog", layout: str) -> "Corpus":
         """Return the corpus whose strings are the cases of a log."""
         return cls(events.list_cases(log), layout, log.part, list(log.notes), log=log)
 
@@ -178,7 +179,7 @@ def _open_source(source: Source, options: CorpusOptions, alphabet: CorpusAlphabe
     if source.signature == PARQUET and not alphabet.is_text:
         return Corpus.of_log(events.read_parquet(source.read_bytes(), options), EVENTS_LAYOUT)
     if _is_xes(source.signature, source.glimpse, options, alphabet):
-        log = read_xes_log(source.read_bytes(), options.log, alphabet.words)
+        log = events.read_xes(source.read_bytes(), options.log, alphabet.words)
         return Corpus.of_log(log, XES_LAYOUT)
     source.signature = None
     blocks = (
@@ -208,7 +209,7 @@ def _open_decoded(
     if text.layout == "items" and signature != XES:
         signature = None
     if _is_xes(signature, head, options, alphabet):
-        log = read_xes_log(map(join_lines, text.chunks), options.log, alphabet.words)
+        log = events.read_xes(map(join_lines, text.chunks), options.log, alphabet.words)
         return Corpus.of_log(log, XES_LAYOUT)
     return _open_lines(text, suffix, options, alphabet)
 

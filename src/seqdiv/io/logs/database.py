@@ -136,6 +136,10 @@ class EventTable:
 
     def open_frame(self, frame: Any) -> tuple[Row, list[Row]]:
         """Open a table of pandas, Polars or Arrow, and return its headings and first rows."""
+        if hasattr(frame, "write_parquet"):  # DuckDB would need PyArrow to read Polars in place
+            with report_scratch_errors():
+                frame.write_parquet(path := self._folder / "log.parquet", compression="lz4")
+            return self._open_typed(self._connection.read_parquet(str(path)))
         self._connection.register("frame", frame)
         return self._open_typed(self._connection.sql("FROM frame"))
 

@@ -19,7 +19,8 @@ from seqdiv.routes.chance.pooling import PooledTables
 from seqdiv.routes.chance.samples import SampledTable
 from seqdiv.routes.terms import kl_term
 from seqdiv.runtime.arrays import Floats, divide_or_zero
-from seqdiv.runtime.jit import allocating_kernel, inlined, kernel
+from seqdiv.runtime.jit import inlined, kernel
+from seqdiv.runtime.splitmix import Stream, draw_uniform, start_stream
 from seqdiv.solver import EXIT
 
 #: The journeys that give the ratio, of which half come from each table, and the steps of each.
@@ -47,7 +48,7 @@ def estimate_js(
     bound = float(both @ bounding) / 2
     if chain.is_process:
         return bound
-    return min(bound * _estimate_ratio(m, p.prob, q.prob, bounding, rng), math.log(2))
+    return min(bound * _estimate_ratio(m, p.prob, q.prob, bounding, start_stream(rng)), math.log(2))
 
 
 def estimate_js_work(pooled: PooledTables) -> float:
@@ -97,10 +98,8 @@ def _fill_information(m: Machine, p: Floats, q: Floats, w: Floats, out: Floats) 
         out[state] = _compute_information(m, p, q, state, w[state])
 
 
-@allocating_kernel
-def _estimate_ratio(
-    m: Machine, p: Floats, q: Floats, bounding: Floats, rng: np.random.Generator
-) -> float:
+@kernel
+def _estimate_ratio(m: Machine, p: Floats, q: Floats, bounding: Floats, stream: Stream) -> float:
     """Return the ratio of the true terms to the `bounding` ones, along random journeys."""
     true_sum, bounding_sum = 0.0, 0.0
     for journey in range(_JOURNEYS):
@@ -109,7 +108,7 @@ def _estimate_ratio(
         for _ in range(_MOST_STEPS):
             true_sum += _compute_information(m, p, q, state, w)  # type: ignore[arg-type]
             bounding_sum += bounding[state]
-            arc, left = m.first[state], rng.random()
+            arc, left = m.first[state], draw_uniform(stream)
             while left >= prob[arc] and arc + 1 < m.first[state + 1]:
                 arc, left = arc + 1, left - prob[arc]
             state = np.int64(m.target[arc])

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from seqdiv.models.machine import Machine
-from seqdiv.models.sampler import accumulate_probs, draw_arc
+from seqdiv.models.sampler import accumulate_probs, find_first_above
 from seqdiv.routes.chance.pooling import PooledTables
 from seqdiv.runtime.arrays import Bools, Floats, Ints, divide_or_zero, sum_by
-from seqdiv.runtime.jit import allocating_kernel
+from seqdiv.runtime.jit import kernel
+from seqdiv.runtime.splitmix import Stream, draw_uniform, start_stream
 from seqdiv.solver import EXIT
 
 #: The expected visits from which a state is no longer walked.
@@ -59,7 +60,8 @@ class TableSampler:
         """Return the chain of one random sample."""
         m, counts = self.machine, rng.poisson(self.means).astype(np.float64)
         walkers = self.launched + sum_by(m.target[self.entering], counts[self.entering], m.size)
-        _count_walks(m, self.cumulative, walkers.astype(np.int64), self.ends_walk, rng, counts)
+        stream = start_stream(rng)
+        _count_walks(m, self.cumulative, walkers.astype(np.int64), self.ends_walk, stream, counts)
         departures = sum_by(self.source, counts, m.size)
         size = departures.sum() if self.is_process else departures[m.start[0]]
         return SampledTable(divide_or_zero(counts, departures[self.source]), departures / size)
@@ -77,13 +79,13 @@ def _mark_origins(pooled: PooledTables) -> Bools:
     return is_origin & (pooled.visits > 0)
 
 
-@allocating_kernel
+@kernel
 def _count_walks(
     m: Machine,
     cumulative: Floats,
     walkers: Ints,
     ends_walk: Bools,
-    rng: np.random.Generator,
+    stream: Stream,
     counts: Floats,
 ) -> None:
     """Walk walkers[s] times from each state s, and add each arc that is taken to `counts`."""
@@ -91,7 +93,10 @@ def _count_walks(
         for _ in range(walkers[origin]):
             state = origin
             while True:
-                arc = draw_arc(m, cumulative, state, rng)
+                lo, hi = m.first[state], m.first[state + 1]
+                arc = find_first_above(
+                    cumulative, lo, hi, draw_uniform(stream) * cumulative[hi - 1]
+                )
                 counts[arc] += 1
                 state = m.target[arc]
                 if state == EXIT or ends_walk[state]:

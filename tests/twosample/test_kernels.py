@@ -8,7 +8,7 @@ import pytest
 
 from seqdiv.models.strings import Strings
 from seqdiv.twosample import testing
-from seqdiv.twosample.censoring import Censoring, choose_margin
+from seqdiv.twosample.exports import censor_export, choose_margin
 from seqdiv.twosample.groups import shuffle_groups
 from seqdiv.twosample.naming import name_step
 from seqdiv.twosample.residuals import Features
@@ -20,7 +20,7 @@ from tests.oracles.journeys import draw_journeys, make_chain
 def to_steps(journeys, units=None):
     names = sorted({activity for journey in journeys for activity in journey})
     strings = Strings.of([[names.index(a) for a in journey] for journey in journeys])
-    return number_steps(strings, names, Censoring.of(strings, None), units)
+    return number_steps(strings, names, censor_export(strings, None), units)
 
 
 def count_plainly(journey):
@@ -139,7 +139,7 @@ def test_a_user_who_spans_the_groups_keeps_runs_of_cases_together():
 def test_steps_near_the_ends_are_left_out():
     times = [[0, 1], [0.5, 1.5], *([t, t + 1] for t in range(1, 98)), [98.5, 99.5], [100]]
     strings = Strings.of([[0] * len(each) for each in times])
-    censoring = Censoring.of(strings, np.concatenate(times))
+    censoring = censor_export(strings, np.concatenate(times))
     assert censoring.margin == 1
     assert censoring.kept_steps.tolist() == [2, 2, *[3] * 97, 2, 0]
 

@@ -20,6 +20,7 @@ from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Floats, Ints, compute_offsets
 from seqdiv.runtime.parallel import Workers
 from seqdiv.twosample.censoring import Censoring
+from seqdiv.twosample.exports import censor_export
 from seqdiv.twosample.steps import CaseSteps, number_steps
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -70,8 +71,8 @@ class CaseSource:
     def censor(self) -> Censoring:
         """Return which steps an export may have cut off."""
         if self.log.clock and self.log.clock.refusal:
-            self.settle(lambda times: Censoring.of(self.log.strings, times).list_arrays())
-        return Censoring.of(self.log.strings, self.times)
+            self.settle(lambda times: censor_export(self.log.strings, times).list_arrays())
+        return censor_export(self.log.strings, self.times)
 
     def spell_time(self, time: float) -> str | None:
         """Return a time in ISO 8601, at the offset of the log's first, or None without dates."""

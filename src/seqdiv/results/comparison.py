@@ -180,8 +180,10 @@ class Comparison(Displayed):
         if self.changed and not self.steps:
             lines.append("No single step stands out: the change is spread over several.")
         lines += format_changes(self.steps, self.activities, self.names, self.shuffles)
-        judged = [group for group in self.groups if group not in self.too_small]
-        groups = {"Compared": judged if self.shuffles else [], "Too small to judge": self.too_small}
+        groups = {
+            "Compared": self.groups if self.shuffles else (),
+            "Too small to judge": self.too_small,
+        }
         lines.append("")
         lines += [f"{k}: {self._list_groups(each)}." for k, each in groups.items() if each]
         return "\n".join([*lines, *map(escape_controls, (*self.inputs, *self.notes))])

@@ -2,7 +2,8 @@
 
 The unit of evidence is the whole case, and chance is measured by shuffling cases.
 
-    steps      numbers each next symbol with its context, and leaves out what an export cut off
+    censoring  says which steps an export may have cut off, as `exports` finds from the times
+    steps      numbers each of the other steps: a next symbol with its context
     residuals  says how far the steps of some cases are from what all cases together lead to expect
     shuffles   deals the cases, or their users, to the groups at random
     testing    turns residuals and shuffles into p-values that allow for the many steps

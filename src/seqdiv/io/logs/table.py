@@ -16,25 +16,11 @@ from seqdiv.io.logs.times import TimeColumn, read_clock
 from seqdiv.io.tables.header import HeadedRows, is_one_short
 from seqdiv.io.tables.sheet import SAMPLED_ROWS, Row
 from seqdiv.io.tables.worksheets import ERROR_CELL, explain_error
-from seqdiv.runtime.arrays import Ints
+from seqdiv.runtime.arrays import Bools, Ints
 
 #: What programs write for a missing value.
-_MISSING = {
-    spell(word)
-    for word in (
-        "na",
-        "n/a",
-        "#n/a",
-        "NaN",
-        "null",
-        "none",
-        "undefined",
-        "unknown",
-        "(not set)",
-        "-",
-    )
-    for spell in (str, str.lower, str.upper, str.title)
-}
+_PLACEHOLDERS = "na|n/a|#n/a|NaN|null|none|undefined|unknown|(not set)|-"
+_MISSING = {w for s in (str, str.lower, str.upper, str.title) for w in s(_PLACEHOLDERS).split("|")}
 #: A column of users is one if at most this share of the cases have several.
 _MOST_MIXED = 0.2
 #: It loads a table, and returns its headings and the columns of each role.
@@ -100,7 +86,7 @@ def _simplify_pandas(frame: Any, wanted: Sequence[int]) -> Any:
 
     A period, an interval or any other object becomes its text, and a duration its seconds.
     """
-    simple = frame.iloc[:, :0].reset_index(drop=True)
+    simple = {}
     for k in range(frame.shape[1]):
         column = frame.iloc[:, k].reset_index(drop=True)
         if k not in wanted:
@@ -110,7 +96,7 @@ def _simplify_pandas(frame: Any, wanted: Sequence[int]) -> Any:
         elif column.dtype.kind not in "biufM":
             column = column.astype("string")
         simple[f"c{k}"] = column
-    return simple
+    return type(frame)(simple)
 
 
 def _find_headings(start: HeadedRows) -> Row:
@@ -155,33 +141,13 @@ def _list_events(
     def encode(role: Sequence[int]) -> CodedColumn:
         return join_columns([table.encode(k) for k in role])
 
-    case, activity, notes = encode(columns.case), encode(columns.activity), list[str]()
-    case = _drop_placeholder(case)
+    case, activity = _drop_placeholder(encode(columns.case)), encode(columns.activity)
     case_name, activity_name = _name(headings, columns.case), _name(headings, columns.activity)
-    lacks_case, lacks_activity = case.codes == BLANK, activity.codes == BLANK
-    is_header = case.find(case_name) & activity.find(activity_name)
-    is_event = ~(lacks_case | lacks_activity | is_header)
-    rows = np.flatnonzero(is_event)
-    is_filled = ~(lacks_case & lacks_activity)
-    if columns.time and not is_filled.all():
-        is_filled |= table.find_filled(columns.time[0])
-    for lacks, name, role in (
-        (lacks_case, case_name, "case"),
-        (lacks_activity & ~lacks_case, activity_name, "activity"),
-    ):
-        lines = table.find_lines(np.flatnonzero(lacks & is_filled))
-        if len(lines) > len(rows) and getattr(options, role) is None:
-            raise SeqdivError(
-                f"most rows have nothing in {excerpt(name)}",
-                f"name the column of each event's {role} with {spell_option(role)}",
-                int(lines[0]),
-            )
-        notes += _note_rows(lines, f"with nothing in {excerpt(name)}")
-    notes += _note_rows(table.find_lines(np.flatnonzero(is_header)), "repeating the header")
-    if not len(rows):
-        raise SeqdivError("this log has no events", "give one with a row for each event")
+    roles = {"case": (case_name, case), "activity": (activity_name, activity)}
+    is_event, notes = _find_events(table, roles, columns.time, options)
     case, first_rows = _number_as_they_come(case.select(is_event))
     time_name, user_name = _name(headings, columns.time), _name(headings, columns.user)
+    rows = np.flatnonzero(is_event)
     times = TimeColumn(table, columns.time, time_name, rows)
     labels = {name: encode(role).select(is_event) for name, role in columns.labels.items()}
     if columns.user:
@@ -201,6 +167,38 @@ def _list_events(
         part=f"{excerpt(activity_name)} for each {excerpt(case_name)}, {order}",
         notes=notes,
     )
+
+
+def _find_events(
+    table: EventTable,
+    roles: dict[str, tuple[str, CodedColumn]],
+    time: Sequence[int],
+    options: LogOptions,
+) -> tuple[Bools, list[str]]:
+    """Return which rows are events, and notes on all others but the empty ones.
+
+    `roles` has the heading and the column of the case, and of the activity.
+    """
+    is_empty = np.all([column.codes == BLANK for _, column in roles.values()], axis=0)
+    if time and is_empty.any():
+        is_empty &= ~table.find_filled(time[0])
+    is_event, notes = ~is_empty, []
+    for role, (heading, column) in roles.items():
+        lines = table.find_lines(np.flatnonzero(is_event & (column.codes == BLANK)))
+        is_event &= column.codes != BLANK
+        if len(lines) > is_event.sum() and getattr(options, role) is None:
+            raise SeqdivError(
+                f"most rows have nothing in {excerpt(heading)}",
+                f"name the column of each event's {role} with {spell_option(role)}",
+                int(lines[0]),
+            )
+        notes += _note_rows(lines, f"with nothing in {excerpt(heading)}")
+    is_header = np.all([column.find(heading) for heading, column in roles.values()], axis=0)
+    notes += _note_rows(table.find_lines(np.flatnonzero(is_header)), "repeating the header")
+    is_event &= ~is_header
+    if not is_event.any():
+        raise SeqdivError("this log has no events", "give one with a row for each event")
+    return is_event, notes
 
 
 def _drop_placeholder(case: CodedColumn) -> CodedColumn:

@@ -22,8 +22,8 @@ from seqdiv.twosample.steps import MOST_LABELS, number_keys
 
 _Shared = TypeVar("_Shared")
 
-#: The fewest users who trade among themselves.
-_BLOCK_UNITS = 20
+#: Users trade in blocks of about this many, in which none has more than twice the cases of another.
+_BLOCK_UNITS, _BLOCK_RATIO = 20, 2
 #: About the number of simple operations in a chunk of draws, and the most draws in one.
 _CHUNK_WORK, _CHUNK_DRAWS = 50_000_000, 50
 
@@ -72,7 +72,7 @@ class Dealer:
         if self._has_units and units.measure_crowding(labels) < 1:
             lo = 0
             for hi in (np.flatnonzero(np.diff(sizes)) + 1).tolist():
-                if hi - lo >= _BLOCK_UNITS and len(sizes) - hi >= _BLOCK_UNITS:
+                if hi - lo >= _BLOCK_UNITS or sizes[hi] > _BLOCK_RATIO * sizes[lo]:
                     self._block_ends[lo:hi], lo = hi, hi
 
     def shuffle(self, rng: np.random.Generator) -> Ints:

@@ -161,6 +161,10 @@ def test_the_column_of_times_is_the_one_that_dates_each_event(write, header, row
     assert datetime.fromtimestamp(log.clock.readings[0][0], UTC).strftime("%Y-%m") == "2026-05"
 
 
+def test_a_table_of_texts_with_dates_is_no_log(write):
+    assert read(write("chat.csv", "user,date,channel,text\nann,2026-05-01,web,a b\n")) is None
+
+
 def test_a_placeholder_that_holds_many_cases_is_no_id(write):
     log = read(write("log.csv", PLAIN + "NA,Home,2026-05-01\n" * 30), case="case")
     assert list(cases_of(log)) == ["007", "7"]

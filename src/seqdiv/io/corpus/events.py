@@ -160,10 +160,11 @@ def _find_log(sheet: Sheet, options: CorpusOptions, alphabet: CorpusAlphabet) ->
 def _is_log_header(row: Row, sheet: Sheet, place: int, field: str | None) -> bool:
     """Tell whether a row names the columns of a log, and the rows below it bear that out.
 
-    A table with a column of strings is no log if the user picks that column, or if it has no times.
+    A table with a column of strings is no log if the user picks that column, or unless it has times
+    and headings that only a log has.
     """
     others = tuple(cell for cell in row if cell.casefold() != (field or TEXT_FIELD).casefold())
-    if not has_log_headings(row, True) or (field and has_log_headings(others, True)):
+    if not has_log_headings(row, others == row) or (field and has_log_headings(others, True)):
         return False
     below = [other for other in sheet.rows[place + 1 : place + SAMPLED_ROWS] if other != row]
     cells = {cell for other in below for cell in other if cell}

@@ -58,12 +58,12 @@ def strip_id(heading: str) -> str:
     return re.sub(f"{_ID}$", "", _fold(heading))
 
 
-def has_log_headings(headings: Row, has_times: bool) -> bool:
+def has_log_headings(headings: Row, is_lenient: bool) -> bool:
     """Tell whether columns are named as a case and an activity.
 
-    Headings that other tables have too, such as "id" and "status", count only beside times.
+    Headings that other tables have too, such as "id" and "status", count only if `is_lenient`.
     """
-    usable = slice(None if has_times else -1)
+    usable = slice(None if is_lenient else -1)
     return bool(
         match_headings(headings, CASE[usable]) and match_headings(headings, ACTIVITY[usable])
     )

@@ -241,7 +241,7 @@ def drift_dates(places):
                 f"{edges[-1]:,} cases, {activities} activities, {noise:.0%} noise",
                 f"{_measure_f1(found, truths):.2f}, {miss:.0f} cases off",
                 f"{_measure_f1(plain, truths):.2f}; tuned {_measure_f1(tuned, truths):.2f}",
-                f"{theirs / ours:.1f}×",
+                f"{theirs / ours:.2f}×",
             )
 
 

@@ -24,6 +24,7 @@ from seqdiv.errors import SeqdivError, quantify, spell_option, warn
 from seqdiv.io.corpus.options import CorpusLike, CorpusOptions
 from seqdiv.io.logs.log import BLANK, CodedColumn
 from seqdiv.io.logs.options import LogKeywords, LogOptions
+from seqdiv.io.source import ReadOptions
 from seqdiv.results.comparison import Comparison
 from seqdiv.results.drift import Drift
 from seqdiv.runtime.parallel import Workers, limit_threads
@@ -215,16 +216,10 @@ def _read_sources(
     if unknown := reading.keys() - SampleKeywords.__annotations__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     log = LogOptions.take(reading)._replace(labels=tuple(n for n in columns if n is not None))
-    field = reading.get("field")
-    options = CorpusOptions(
-        tokens=reading.get("tokens"),
-        documents=reading.get("documents"),
-        field=None if field is None else str(field),
-        encoding=reading.get("encoding", "utf-8"),
-        sheet=reading.get("sheet"),
-        delimiter=reading.get("delimiter"),
-        log=log,
-    )
+    tokens, documents, field = reading.get("tokens"), reading.get("documents"), reading.get("field")
+    tables = ReadOptions(sheet=reading.get("sheet"), delimiter=reading.get("delimiter"))
+    encoding = reading.get("encoding", "utf-8")
+    options = CorpusOptions.of(tokens, documents, field, encoding, tables, log)
     with limit_threads(workers):
         sources = [read_source(each, options, workers) for each in given]
     if len(ways := {source.tokens for source in sources if source.tokens}) > 1 and "chars" in ways:

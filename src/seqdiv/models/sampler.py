@@ -103,7 +103,7 @@ def _accumulate(first: Ints, cumulative: Floats) -> None:
 
 
 @kernel
-def draw_arc(m: Machine, cumulative: Floats, state: int, rng: np.random.Generator) -> int:
+def _draw_arc(m: Machine, cumulative: Floats, state: int, rng: np.random.Generator) -> int:
     """Draw an arc of `state`, or return -1 if it has none. An overridden arc is drawn again."""
     above = -1
     while True:
@@ -159,7 +159,7 @@ def _walk(
                 chance = rng.random() * proposal.cumulative[hi - 1]
                 arc = find_first_above(proposal.cumulative, lo, hi, chance)
             else:
-                arc = draw_arc(m, cumulative, state, rng)  # type: ignore[arg-type]
+                arc = _draw_arc(m, cumulative, state, rng)  # type: ignore[arg-type]
             if arc < 0:
                 first[i + 1] = -1
                 return arcs, i

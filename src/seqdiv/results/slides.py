@@ -49,36 +49,28 @@ def start_slide(title: str, subtitle: str) -> Figure:
     return figure
 
 
-def shorten(text: str, width: int) -> str:
-    """Return a text without its middle, if it is longer than `width`."""
-    half = width // 2
-    return text if len(text) <= width else f"{text[: width - half - 1]}…{text[-half:]}"
+def shorten(text: str, width: int, head: int | None = None) -> str:
+    """Return a text within `width`, cut after `head` characters or else in its middle."""
+    head = (width - 1) // 2 if head is None else head
+    return text if len(text) <= width else f"{text[:head]}…{text[len(text) + head + 1 - width :]}"
 
 
 def abbreviate(names: Iterable[str], width: int) -> dict[str, str]:
     """Return a form of each name within `width`, cut wherever that keeps the most of them apart."""
     names = list(dict.fromkeys(names))
-
-    def cut(name: str, head: int) -> str:
-        return (
-            name if len(name) <= width else f"{name[:head]}…{name[len(name) + head + 1 - width :]}"
-        )
-
-    choices = ({name: cut(name, head) for name in names} for head in (width - 1, width // 2, 0))
+    heads = width - 1, width // 2, 0
+    choices = ({name: shorten(name, width, head) for name in names} for head in heads)
     return max(choices, key=lambda forms: len(set(forms.values())))
 
 
 def _label_steps(steps: Sequence[StepChange]) -> list[str]:
     """Return each step on one line or, if it is long, with its next activity on a second."""
     parts = [list(map(format_activity, (*step.context, step.symbol))) for step in steps]
-    labels = []
+    names = [name for each in parts for name in each]
+    labels, whole = [], abbreviate(names, _WIDEST_STEP)
     for *context, symbol in parts:
-        names = [name for each in parts for name in each]
         forms = abbreviate(names, _WIDEST_STEP // len(context))
-        before, after = (
-            ", ".join(map(forms.__getitem__, context)),
-            abbreviate(names, _WIDEST_STEP)[symbol],
-        )
+        before, after = ", ".join(forms[name] for name in context), whole[symbol]
         labels.append(f"{before}{' ' if len(before + after) < _WIDEST_STEP else chr(10)}→ {after}")
     return labels
 

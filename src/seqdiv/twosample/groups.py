@@ -39,7 +39,7 @@ def compare_groups(
     null, changed, table = findings.null, findings.list_changed(), steps.table
     # Longer contexts are noisier, so only an activity whose longer context changed gets them.
     lengths = np.ones(FIRST_ACTIVITY + len(table.activities), np.int64)
-    np.maximum.at(lengths, table.oldest[table.suffix[table.suffix[changed]]], table.length[changed])
+    np.maximum.at(lengths, table.oldest[table.find_shortest(changed)], table.length[changed])
     if null.p_value <= LEVEL and not changed:
         family = null.strongest % FAMILIES
         lengths[:] = family + 1 if family < DEPTH else 1  # arrivals consist of the shortest steps
@@ -69,7 +69,7 @@ def _collect_map(steps: CaseSteps, findings: Findings, changed: list[int]) -> Jo
     )
     traffic = findings.counts.sum(0) * ((table.length == 1) & (table.oldest != UNSEEN))
     busiest = np.argsort(-traffic, kind="stable")[: min(_MAPPED_MOVES, np.count_nonzero(traffic))]
-    suffixes = table.suffix[table.suffix[changed[:_MAPPED_MOVES]]]
+    suffixes = table.find_shortest(changed[:_MAPPED_MOVES])
     moves = tuple(map(findings.describe, dict.fromkeys([*busiest.tolist(), *suffixes.tolist()])))
     # The logarithm keeps a few long cases from pushing an early activity to the end.
     places = np.arange(len(strings.events)) - strings.first[expand_row_indices(strings.first)]

@@ -29,7 +29,7 @@ class Findings:
 
     def __init__(self, steps: CaseSteps, job: ShuffleJob, null: NullDistribution) -> None:
         self.null, self.dealer = null, job.dealer
-        self._steps, self._table, self._features = steps, steps.table, job.features
+        self._steps, self._table = steps, steps.table
         features, labels = job.features, job.dealer.labels
         self.counts = steps.count_steps(labels, features.groups)
         self._visits = np.array([steps.table.sum_by_context(row) for row in self.counts])
@@ -48,6 +48,9 @@ class Findings:
         self._arrivals[features.symbols] = p_values[chosen:]
         #: The z-score that a step needs in order to be named.
         self._least_z = math.sqrt(null.find_threshold())
+        scored = features.steps[features.is_scored[:chosen]]
+        #: The scored steps whose context is one symbol.
+        self._shortest = scored[self._table.length[scored] == 1]
         self._test_within_arrivals()
 
     def _test_within_arrivals(self) -> None:
@@ -57,9 +60,7 @@ class Findings:
         p-value falls below that of the arrivals, so this raises no false alarm of its own.
         """
         table, groups = self._table, len(self.counts)
-        is_open = self._arrivals[table.symbol] <= LEVEL
-        steps = self._features.steps[self._features.is_scored[: len(self._features.steps)]]
-        steps = steps[is_open[steps] & (table.length[steps] == 1)]
+        steps = self._shortest[self._arrivals[table.symbol[self._shortest]] <= LEVEL]
         tests = len(steps) * (groups if groups > 2 else 1)
         bounds = [tests * math.erfc(math.sqrt(score / 2)) for score in self._scores[steps]]
         second = np.maximum(bounds, self._arrivals[table.symbol[steps]])
@@ -141,8 +142,7 @@ class Findings:
 
         That is for the smallest group, after the activity that the median step follows.
         """
-        scored = self._features.steps[self._features.is_scored[: len(self._features.steps)]]
-        if not len(scored := scored[self._table.length[scored] == 1]):
+        if not len(scored := self._shortest):
             return None
         visits = self._visits[:, scored] / self._design_effect[scored]
         least = np.maximum(visits.min(0), 1e-9)

@@ -76,7 +76,7 @@ def measure_size(
     last = table.oldest[table.of_cell[:, 0]]
     of_cell, own = number_keys(table.of_cell[np.arange(len(last)), lengths[last] - 1])
     cells, is_stop = steps.cells.map_events(of_cell), table.symbol[own] == STOP
-    is_opening = table.oldest[table.suffix[table.suffix[own]]] == START
+    is_opening = table.oldest[table.find_shortest(own)] == START
     ends = max(is_opening[cells.events].sum(), is_stop[cells.events].sum())
     chains = _Chains(
         cells=cells,

@@ -39,6 +39,11 @@ class StepTable(NamedTuple):
     def contexts(self) -> int:
         return int(self.context.max(initial=-1)) + 1
 
+    def find_shortest(self, steps: Ints | list[int]) -> Ints:
+        """Return for each step the one with only the last symbol of its context."""
+        shortest: Ints = self.suffix[self.suffix[steps]]
+        return shortest
+
     def spell_context(self, step: int) -> list[int]:
         """Return the symbols of a step's context, from the oldest on."""
         rest = [] if self.length[step] == 1 else self.spell_context(int(self.suffix[step]))

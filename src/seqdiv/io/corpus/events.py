@@ -52,7 +52,7 @@ def refuse_log_options(options: LogOptions) -> None:
             "or give each group as a corpus of its own"
         )
         raise SeqdivError(f"{cause}, so it has no column {options.labels[0]!r}", remedy)
-    for name in options.list_given():
+    if name := next(iter(options.list_given()), None):
         raise SeqdivError(
             cause, f"give one as a table or in XES, or leave out {spell_option(name)}"
         )

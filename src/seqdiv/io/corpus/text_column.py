@@ -155,7 +155,7 @@ def _choose_column(sheet: Sheet, field: str | None) -> tuple[HeadedRows, int]:
     if field is None:
         options = f"{spell_option('case')} and {spell_option('activity')}"
         columns = f"give {options} if each row is an event"
-        if has_time_column(*[*sheet.rows, ()][:2]):
+        if has_time_column(*sheet.rows[:2]):
             missing = f"no headings for both the case and the activity of a log, and {missing}"
             remedies.insert(0, columns)
         else:

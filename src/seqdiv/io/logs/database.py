@@ -14,9 +14,8 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from seqdiv import limits
 from seqdiv.errors import SeqdivError, spell_option
-from seqdiv.io.logs.log import BLANK, CodedColumn
+from seqdiv.io.logs.log import BLANK, CodedColumn, check_log_size
 from seqdiv.io.replacing import make_scratch_folder, report_scratch_errors
 from seqdiv.io.tables.sheet import SAMPLED_ROWS, Row
 from seqdiv.runtime import progress
@@ -58,7 +57,7 @@ class EventTable:
                 file.write(block.split("\n", max(top - lines, 0))[-1].replace("\x1a", " "))
                 advance(height := block.count("\n"))
                 lines += height
-                _check_size(lines - top)
+                check_log_size(lines - top)
         # Only one thread can read line breaks within quotes, and most programs do not quote TSV.
         dialects = [('"', True), ('"', False), ("", True)]
         *earlier, last = dialects if separator == "\t" else dialects[:2]
@@ -146,7 +145,7 @@ class EventTable:
     def _open_typed(self, relation: duckdb.DuckDBPyRelation) -> tuple[Row, list[Row]]:
         """Open a table whose columns have types. The float 1.0 is the text 1, and NaN is blank."""
         self._relation = relation
-        _check_size(relation.shape[0])
+        check_log_size(relation.shape[0])
         self._cells = [
             rf"regexp_replace(#{k}::VARCHAR, '\.0$|^-?nan$', '')"
             if str(kind) in ("FLOAT", "DOUBLE")
@@ -222,10 +221,6 @@ class EventTable:
         query = f"SELECT coalesce({', '.join(attempts)}, 'nan'::DOUBLE) AS x FROM events"
         found: Floats = self._connection.execute(query, parameters).fetchnumpy()["x"]
         return found
-
-
-def _check_size(rows: int) -> None:
-    limits.check(rows, limits.LOG_EVENTS, "events in this log", "give a part of it")
 
 
 def _join(columns: Sequence[int]) -> str:

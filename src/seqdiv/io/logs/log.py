@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqdiv import limits
 from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.io.logs.options import ALL_TRANSITIONS, JOINER
 from seqdiv.models.strings import Strings
@@ -131,6 +132,11 @@ class EventLog:
     user: str | None = None
     part: str = ""
     notes: Sequence[str] = ()
+
+
+def check_log_size(events: int) -> None:
+    """Refuse a log of more events than the limit."""
+    limits.check(events, limits.LOG_EVENTS, "events in this log", "give a part of it")
 
 
 def gather_cases(rows: EventRows, lifecycle: str | None) -> EventLog:

@@ -8,7 +8,6 @@ from itertools import chain
 
 import numpy as np
 
-from seqdiv import limits
 from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.io.logs.log import (
     BLANK,
@@ -17,6 +16,7 @@ from seqdiv.io.logs.log import (
     CodedColumn,
     EventLog,
     EventRows,
+    check_log_size,
     gather_cases,
     join_columns,
 )
@@ -68,7 +68,7 @@ class _XesColumns:
         self._id_key = (options.case or NAME).removeprefix(_OF_TRACE)
         self._time_key = None if options.ignores_time else options.time or _TIMESTAMP
         self._zone: timezone | None = None
-        self._keys: dict[str, None] = {}  # the first that were seen
+        self._keys: dict[str, None] = {}  # of all attributes, in the order in which they came
 
     def add(self, trace: Trace) -> None:
         """Add the events of a trace, each of which has the trace's attributes too."""
@@ -92,7 +92,7 @@ class _XesColumns:
                 self._codes[key].append(values.setdefault(value, len(values)) if value else BLANK)
             self._times.append(self._parse_time(event))
             self._keys.update(dict.fromkeys(attributes))
-        limits.check(len(self._times), limits.LOG_EVENTS, "events in this log", "give a part of it")
+        check_log_size(len(self._times))
 
     def _parse_time(self, event: XesEvent) -> float:
         """Return the seconds since 1970 at an event, or NaN if it has no time."""

@@ -31,7 +31,7 @@ lowest: | $(BIN)/python
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct -e ".[test,dask,examples]"
 	$(LOWEST)/bin/pytest -n 2 --dist loadfile
 
-benchmark: $(VENV)/.test $(VENV)/.peers $(VENV)/.mining neural
+benchmark: $(VENV)/.test $(VENV)/.peers $(VENV)/.mining $(VENV)/.linkage neural
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:

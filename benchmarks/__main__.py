@@ -11,10 +11,12 @@ from benchmarks import (
     corpora,
     grammars,
     journeys,
+    linking,
     names,
     neural,
     ngrams,
     reading,
+    screening,
 )
 from benchmarks.harness import Places
 
@@ -42,8 +44,12 @@ GROUPS = {
     "logs": (journeys.speed, "scratch"),
     "matching": (names.speed, "data"),
     "accuracy": (names.accuracy, "data"),
+    "scripts": (names.beside_romanisation, "sources"),
     "namesakes": (names.namesakes, "data"),
     "training": (names.training, "data"),
+    "screening": (screening.trials_beside_peers, "data"),
+    "customers": (screening.many_customers, "data"),
+    "linking": (linking.febrl, "data"),
 }
 #: The headings of a group's last three columns, where they are not the usual ones.
 HEADINGS = {
@@ -54,18 +60,24 @@ HEADINGS = {
     "power": "`compare` | Chi-square of whole journeys | ",
     "drift": "F1 of `drift` | F1 of pm4py | Its time over ours",
     "accuracy": "First, calibration error | `auto` | Among the test: first, reversed, worse error",
+    "scripts": "First, calibration error | By romanisation | ",
     "namesakes": "Listed, and found above 0.5 | Absent, and matched above 0.5 | ",
+    "screening": "seqdiv | nomenklatura's logic-v2 | RapidFuzz",
+    "linking": "seqdiv | Peer | Difference",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("groups", nargs="*", help=f"some of: {', '.join(GROUPS)}; by default, all")
-parser.add_argument("--data", type=Path, help="the folder that holds names/ and logs/")
+parser.add_argument("--data", type=Path, help="the folder that holds names/, lists/ and logs/")
+parser.add_argument("--sources", type=Path, help="the folder that holds rigour's lists")
 parser.add_argument("--arpa", type=Path, help="the folder that holds gcide.3.arpa and its like")
 parser.add_argument("--xes-megabytes", type=int, default=1000, help="the size of the XES log")
 arguments = parser.parse_args()
 
 with tempfile.TemporaryDirectory() as scratch:
-    places = Places(Path(scratch), arguments.data, arguments.arpa, arguments.xes_megabytes)
+    places = Places(
+        Path(scratch), arguments.data, arguments.sources, arguments.arpa, arguments.xes_megabytes
+    )
     for name in arguments.groups or GROUPS:
         function, folder = GROUPS[name]
         if getattr(places, folder) is None:

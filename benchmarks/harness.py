@@ -27,6 +27,7 @@ class Row(NamedTuple):
 class Places(NamedTuple):
     scratch: Path
     data: Path | None
+    sources: Path | None
     arpa: Path | None
     xes_megabytes: int
 

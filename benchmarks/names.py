@@ -1,14 +1,20 @@
 """Matching names, beside RapidFuzz on romanised names."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from anyascii import anyascii
 
 from benchmarks.harness import SEQDIV, Row, process, timed
 from seqdiv import pair
 from seqdiv.formats import pretrained
-from seqdiv.pair.linkage.choice import ready_model
-from tools.ready_models import Data, trained
+from seqdiv.pair.evaluation import evaluate_ranking
+from seqdiv.pair.inputs import as_pair_model, as_pairs
+from seqdiv.pair.linkage.choice import load_ready
+from seqdiv.pair.text.dictionary import fold_token, load_dictionary
+from seqdiv.pair.text.files import NameList
+from tools.ready_models import FROM_GROUPS, Data, tokens_of, trained
 
 #: A model without a test file is tested on one of so many folds, and on at most so many sources.
 _FOLDS, _QUERIES = 10, 1000
@@ -33,8 +39,6 @@ def pairs(path):
 
 
 def romanised(names):
-    from anyascii import anyascii
-
     return [anyascii(name).lower() for name in names]
 
 
@@ -83,7 +87,7 @@ def ready_speed(places, queries, candidates):
     """Time the ready models, as calls and as whole commands."""
 
     def call(asked, among, model="en-ru"):
-        seconds, _ = timed(partial(pair.match, ready_model(model), asked, among))
+        seconds, _ = timed(partial(pair.match, load_ready(model).model, asked, among))
         return f"{seconds:.2f} s"
 
     def real_names(model):
@@ -163,16 +167,31 @@ def training(places):
         )
 
 
+def evaluate_unseen(model, test, candidates=()):
+    """Evaluate with a dictionary that knows none of the tokens that are tested alone."""
+    ready = load_dictionary()
+    tested = {fold_token(t) for source, _ in test if " " not in source for t in tokens_of(source)}
+    groups, shares = (
+        {t: own for t, own in known.items() if t not in tested}
+        for known in (ready.groups, ready.shares)
+    )
+    dictionary, given = (
+        replace(ready, groups=groups, shares=shares),
+        None if model == "auto" else as_pair_model(model),
+    )
+    return evaluate_ranking(given, as_pairs(test), NameList([*candidates], {}), dictionary, 0, None)
+
+
 def evaluated(job, model, test, candidates):
     """The reverse direction has only the test's sources to look among, so it is set beside the
     forward one among the test's targets."""
-    result = pair.evaluate(model, test, candidates)
-    own, turned = pair.evaluate(model, test), pair.evaluate(model, [p[::-1] for p in test])
+    result = evaluate_unseen(model, test, candidates)
+    own, turned = evaluate_unseen(model, test), evaluate_unseen(model, [p[::-1] for p in test])
     errors = max(own.calibration_error, turned.calibration_error)
     return Row(
         f"{job}, {result.queries:,} among {result.candidates:,}",
         f"{result.first:.1%}, {result.calibration_error:.3f}",
-        f"{pair.evaluate('auto', test, candidates).first:.1%}" if isinstance(model, str) else "",
+        f"{evaluate_unseen('auto', test, candidates).first:.1%}" if isinstance(model, str) else "",
         f"{own.first:.1%}, {turned.first:.1%}, {errors:.3f}",
     )
 
@@ -188,9 +207,11 @@ def held_out(name, tokens, people, latin, fold):
 def pooled(job, folds):
     """Like `evaluated`, over several folds, since a few hundred queries leave much to chance."""
     trials = (
-        [(test, others), (test, None), ([p[::-1] for p in test], None)] for _, test, others in folds
+        [(test, others), (test, ()), ([p[::-1] for p in test], ())] for _, test, others in folds
     )
-    results = [[pair.evaluate(f[0], *t) for t in own] for f, own in zip(folds, trials, strict=True)]
+    results = [
+        [evaluate_unseen(f[0], *t) for t in own] for f, own in zip(folds, trials, strict=True)
+    ]
     (queries, first, error), own, turned = map(together, zip(*results, strict=True))
     return Row(
         f"{job}, {queries:,} in all",
@@ -211,19 +232,33 @@ def together(results):
 
 def accuracy(places):
     """The ready models. One without a test file is trained again, less a tenth of its sources."""
-    for name in pretrained.MODELS:
+    for name in [own for own in pretrained.MODELS if own not in FROM_GROUPS]:
         folder = places.data / "names" / name
         for prefix, kind in ("", "tokens"), ("people-", "full names"), ("full-", "made-up names"):
             if (test := folder / f"{prefix}test.tsv").exists():
                 candidates = lines(folder / f"{prefix}candidates.txt")
                 yield evaluated(f"{name}, {kind}", name, pairs(test), candidates)
         if not (folder / "test.tsv").exists():
-            material = Data(places.data / "names").material(name)
+            material = Data(places.data / "names", places.sources).material(name)
             first = held_out(name, *material, fold=0)
             yield evaluated(f"{name}, held-out tokens", *first)
             if len(dict(first[1])) < _QUERIES:
                 rest = (held_out(name, *material, fold=k) for k in range(1, _FOLDS))
                 yield pooled(f"{name}, every tenth held out in turn", [first, *rest])
+
+
+def beside_romanisation(places):
+    """Yield a row for each model of rigour's groups, with every tenth held out in turn."""
+    data = Data(places.data / "names", places.sources)
+    for name in FROM_GROUPS:
+        material, ours, theirs = data.material(name), [], []
+        for fold in range(_FOLDS):
+            model, test, others = held_out(name, *material, fold=fold)
+            ours.append(evaluate_unseen(model, test, others))
+            spelled = [(source, anyascii(target)) for source, target in test]
+            theirs.append(evaluate_unseen("en-en", spelled, romanised(others)))
+        cells = (f"{first:.1%}, {error:.3f}" for _, first, error in map(together, (ours, theirs)))
+        yield Row(f"{name}, {together(ours)[0]:,} tokens", *cells)
 
 
 def people_who_are_namesakes(surnames, rng):

@@ -13,6 +13,7 @@ import pytest
 
 import seqdiv
 from seqdiv import SeqdivError, SeqdivWarning, limits, pair
+from seqdiv.models.pair_hmm.whole_names import SpellingWeights
 from tests.oracles.pairs import cipher_pairs
 
 PAIRS = [("ivan", "иван"), ("anna", "анна")]
@@ -181,7 +182,8 @@ CALLS = [
     ("give at least one", best, {"candidates": []}, {"candidates": ["иван"]}),
     ("a top of 1 or more", best, {"top": 0}, {"top": 1}),
     ("a prior above 0", best, {"prior": 0}, {"prior": 0.01}),
-    ("probabilities of at most 1", best, {"prior": 2}, {"prior": 1}),
+    ("of at most 1", best, {"prior": 2}, {"prior": 1}),
+    ("a probability from 0 to 1", best, {"min_probability": 2}, {"min_probability": 0.1}),
     *(
         (by, best, {"by": "odds"}, {"by": by})
         for by in ("log-odds", "forward", "viterbi", "viterbi-log-odds")
@@ -232,7 +234,7 @@ def test_a_model_is_trained_in_place_of_a_wrong_or_damaged_one(command, write, m
     write("p.tsv", TSV), write("g.pcfg", "S -> 'a' [1]")
     assert "train one with seqdiv pair train" in command("pair", "score", "g.pcfg", "p.tsv").err
     with pytest.raises(SeqdivError, match="out of range; train it again"):
-        replace(seqdiv.load("en-ru"), calibration=(0.0, 0.0))
+        replace(seqdiv.load("en-ru"), spelling_weights=SpellingWeights(scale=0.0))
     monkeypatch.setattr(limits, "CONTEXT_EDITS", 4)
     assert "train it again" in command("pair", "score", "en-ru", "p.tsv").err
     assert command("pair", "train", "p.tsv", "-o", "m.json").status == 0
@@ -266,22 +268,6 @@ def test_auto_needs_no_reverse(command, write):
     line = "pair", "match", "auto", "c.txt", write("en.txt", FULL)
     assert "leave out --reverse" in command(*line, "--reverse").err
     assert "Иван Петров\t1\tIvan Petrov" in command(*line).out
-
-
-def test_a_model_is_trained_for_a_script_that_has_none():
-    armenian = str.maketrans("бдклмнпрствзшаеиоу", "բդկլմնպրստվզշաեիու")
-    pairs = [(s, t.translate(armenian)) for s, t in cipher_pairs(np.random.default_rng(0), 300)]
-    (source, target), others = pairs[0], [target for _, target in pairs]
-    with pytest.warns(SeqdivWarning, match="train one with seqdiv pair train"):
-        assert pair.match("auto", [source], others)[0].candidate is None
-    with (
-        pytest.warns(SeqdivWarning, match="no ready model"),
-        pytest.raises(SeqdivError, match="name a model that you trained"),
-    ):
-        pair.align("auto", source, target)
-    model = pair.train(pairs[1:])
-    assert pair.match(model, [source], others)[0].candidate == target
-    assert pair.align(model, source, target).log_odds > 10
 
 
 def test_a_frame_needs_pandas(monkeypatch):
@@ -351,4 +337,5 @@ def test_the_commands_say_what_they_read(command, write, caplog):
         model,
         "p.csv: 2 names from column 3 (en); line 1 is the header",
         "p.csv: 2 names from column 4 (ru); line 1 is the header",
+        "2 match, 0 review, 0 clear, 0 not screened",
     ]

@@ -17,7 +17,7 @@ import pytest
 
 import seqdiv
 from seqdiv import SeqdivError, SeqdivWarning
-from seqdiv.pair.text.files import read_names, read_pairs
+from seqdiv.pair.text.files import ListRequest, read_names, read_pairs
 from tests.oracles import readings
 from tests.oracles.samples import MODELS
 
@@ -135,12 +135,14 @@ def markup(xml):
 def as_saved_pair_model(model, path):
     seqdiv.save(model, again := path.with_suffix(".json"))
     written, kept = (json.loads(file.read_text("utf-8")) for file in (path, again))
-    for part in "source", "target", "calibration", "classic", "context", "backgrounds", "initials":
+    for part in "source", "target", "classic", "context", "backgrounds", "initials":
         assert kept[part] == written[part]
+    weights = kept["spelling_weights"]
+    assert [weights["scale"], weights["offset"]] == written["calibration"]
 
 
 def names_and_pairs(path):
-    return read_names(path, "source").names, read_pairs(path)
+    return read_names(path, ListRequest("source")).names, read_pairs(path)
 
 
 def as_csv(result, path):

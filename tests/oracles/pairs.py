@@ -14,6 +14,7 @@ from seqdiv.models.pair_hmm.parts import (
     EditModel,
     assign_states,
 )
+from seqdiv.models.pair_hmm.whole_names import SpellingWeights
 
 
 def random_edits(rng, shape, context=False, end=0.2, unseen=1e-3):
@@ -44,7 +45,7 @@ def random_model(rng, source="ab", target="xyz", context=False, **options):
         contextual,
         backgrounds,
         NO_BIGRAMS,
-        (1.0, 0.0),
+        SpellingWeights(scale=1.0),
         Training(0, 0, True, ()),
     )
 

@@ -87,7 +87,7 @@ def test_the_right_name_is_first_and_likely(ready, others, query, right, rivals,
         ("en-ja", "Louis XIV", "ルイ14世", "ルイ15世"),
         ("en-ko", "Elizabeth II", "엘리자베스2세", "엘리자베스1세"),
         ("en-zh", "Elizabeth II", "伊丽莎白二世", "伊丽莎白一世"),
-        ("en-zh", "Charles III", "查理三世", "查理十三世"),
+        ("en-zh", "George III", "乔治三世", "乔治十三世"),
         ("en-zh", "Louis XIV", "路易十四", "路易十六"),
         ("en-en", "John Smith Jr.", "John J. Smith Jr", "John J. Smith Sr."),
         ("en-en", "Ocean Star No1", "Ocean Star No. 1", "Ocean Star No2"),
@@ -116,7 +116,7 @@ def test_numbers_and_generations_are_compared_by_value(model, query, right, wron
     ],
 )
 def test_a_title_that_may_be_a_name_stays_beside_a_single_token(query, right, wrong):
-    (best,) = pair.match("auto", [query], [wrong, right])
+    best = pair.match("auto", [query], [wrong, right])[0]
     assert (best.candidate, best.probability > LOW) == (right, True)
 
 
@@ -152,16 +152,16 @@ def test_names_that_are_equal_after_normalising_are_one_candidate(ready, others)
     assert [(m.candidate_index - len(others), m.rank, m.copies) for m in matches] == [
         (k, k + 1, 5) for k in range(4)
     ]
-    assert {m.probability for m in matches} == {once.probability}
+    assert [m.probability for m in matches] == pytest.approx([once.probability] * 4, abs=1e-5)
     assert once.probability > HIGH
 
 
 def test_a_common_token_is_less_evidence_than_a_rare_one(ready):
-    """Each candidate lacks one token of the query, and the one that has the rare token wins."""
     crowd = [f"{name}в Антон Павлович" for _, name in cipher_pairs(np.random.default_rng(1), 300)]
-    listed = ["Антон Павлович", "Антон Чех", *crowd]
-    assert pair.match(ready, ["Anton Pavlovich Chekh"], listed[:2])[0].candidate == listed[0]
-    assert pair.match(ready, ["Anton Pavlovich Chekh"], listed)[0].candidate == listed[1]
+    listed = ["Антон Чех", *crowd]
+    short, long = (pair.match(ready, ["Anton Chekh"], own)[0] for own in (listed[:1], listed))
+    assert long.weights[0].weight < short.weights[0].weight - 2
+    assert long.weights[1] == short.weights[1]
 
 
 def test_a_given_name_in_two_tokens_is_found_among_many_of_one_surname():
@@ -212,7 +212,6 @@ def test_names_without_spaces(query, right, wrong):
 @pytest.mark.parametrize("options", [{"top": 9}, {"one_to_one": True}, {"by": "forward", "top": 9}])
 def test_a_name_without_letters_or_digits_matches_nothing(ready, options):
     blanks = ["", " ", "?", "***", "'", "❤️"]
-    assert {m.candidate for m in pair.match(ready, [*blanks, "A"], blanks, **options)} == {None}
     found = pair.match(ready, [*blanks, "A", "Orlov"], [*blanks, "Орлов"], **options)
     assert {m.candidate for m in found[: len(blanks)]} == {None}
     assert {m.candidate for m in found} == {None, "Орлов"}

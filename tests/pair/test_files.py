@@ -2,7 +2,7 @@ import pytest
 
 from seqdiv import SeqdivError, SeqdivWarning
 from seqdiv.io.output import open_table_output
-from seqdiv.pair.text.files import read_names, read_pairs
+from seqdiv.pair.text.files import ListRequest, read_names, read_pairs
 from tests.oracles.samples import workbook
 
 PAIRS = [("ivan", "иван"), ("anna, jr", "анна"), ("oleg", "олег")]
@@ -76,4 +76,4 @@ def test_a_long_workbook_with_a_russian_header(tmp_path):
 
 def test_columns_can_be_joined(write):
     path = write("n.csv", "id;given;family\n1;Anton;Chekhov\n")
-    assert read_names(path, "given+3")[:2] == (["Anton Chekhov"], {"id": ["1"]})
+    assert read_names(path, ListRequest("given+3"))[:2] == (["Anton Chekhov"], {"id": ["1"]})

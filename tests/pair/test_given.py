@@ -70,8 +70,9 @@ def test_anything_else_is_refused(call, message):
 def test_a_mapping_of_lists_is_a_table():
     assert pair.match("en-ru", {"name": EN}, {"ФИО": RU}) == pair.match("en-ru", EN, RU)
     assert as_pairs({"target": RU, "source": EN}) == as_pairs(PAIRS)
+    assert pair.match("en-ru", {"id": [1, 2, 3], "name": EN}, RU) == pair.match("en-ru", EN, RU)
     with pytest.raises(SeqdivError, match="queries are a table of 2 columns"):
-        pair.match("en-ru", {"id": [1, 2, 3], "name": EN}, RU)
+        pair.match("en-ru", {"company": EN, "contact": EN}, RU)
 
 
 def test_frames_go_in_and_come_out_with_their_other_columns():
@@ -88,6 +89,7 @@ def test_frames_go_in_and_come_out_with_their_other_columns():
     assert list(frame) == [
         *("query", "rank", "candidate", "log_odds", "probability", "query_id", "candidate_since"),
         *("matched", "conflicts", "left_over", "copies", "model", "any_match"),
+        *("status", "reason", "weights"),
         *("query_index", "candidate_index"),
     ]
     assert frame["query_id"].tolist() == [7, 8, 9]

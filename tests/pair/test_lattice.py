@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from seqdiv.models.strings import Strings
-from seqdiv.pair.hmm import heaps, lattice, simd
+from seqdiv.pair.hmm import lattice, prefilter, simd
 from seqdiv.pair.hmm.lattice import EditWeights
 from tests.oracles.pairs import alignments, log_prob_by_diagonals, random_edits
 
@@ -104,29 +104,66 @@ def test_the_vector_kernel_is_right_or_says_that_it_does_not_know(seed, viterbi)
     assert known[:5, :190].all()
     assert scores[known] == pytest.approx(truth[known], abs=3e-5)
 
-    ids, best, (i, j) = simd.find_best(blocks, queries, viterbi, simd.Wanted(7))
-    heaps.offer_scores(best, ids, i, truth[i, j], j)
-    assert np.sort(best) == pytest.approx(np.sort(truth)[:, -7:], abs=3e-5)
-    assert best == pytest.approx(np.take_along_axis(truth, ids, 1), abs=3e-5)
+
+def estimate_plainly(model, query, target):
+    """The best alignment under the model of one state, by the usual edit distance."""
+    log_probs = prefilter._merge_states(model)
+    row = np.append(0, np.cumsum(log_probs[0, target]))
+    for a in query:
+        above, row = row, [row[0] + log_probs[a, 0]]
+        for j, b in enumerate(target):
+            row.append(
+                max(
+                    above[j] + log_probs[a, b],
+                    above[j + 1] + log_probs[a, 0],
+                    row[j] + log_probs[0, b],
+                )
+            )
+    return row[-1] + log_probs[0, 0]
 
 
-@pytest.mark.parametrize(("needed", "margin"), [(0, 1.0), (3, 0.5), (12, 2.0)])
-def test_the_kernel_leaves_out_only_what_is_not_wanted(needed, margin):
-    """The queries have few letters, so many share their first rows."""
+def split(some):
+    return np.split(some.events, some.first[1:-1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_prefilter_gives_the_best_alignment_of_one_state(seed, monkeypatch):
+    """The targets have few letters, so many share their first rows."""
+    rng = np.random.default_rng(seed)
+    model = random_edits(rng, SHAPE, unseen=0.3)
+    monkeypatch.setattr(prefilter, "_MOST_GAIN", 450)  # which a random model may reach
+    queries, targets = (strings(rng, [0, *rng.integers(0, 9, 45), 64], side) for side in (0, 1))
+    bonus = rng.random(47)
+    truth = [
+        [estimate_plainly(model, q, t) for t in split(targets)] for q in split(queries)
+    ] + bonus
+    ids, scores = prefilter.find_best(
+        prefilter.build_prefilter(model, targets, bonus), queries, prefilter.Cutoff(99)
+    )
+    assert (np.sort(ids) == np.arange(47)).all()
+    rounding = (1 + queries.lengths[:, None]) / 32 + 1e-6
+    assert (abs(scores - np.take_along_axis(truth, ids, 1)) <= rounding).all()
+
+
+@pytest.mark.parametrize(("fewest", "margin"), [(0, 1.0), (3, 0.5), (12, 2.0)])
+def test_the_prefilter_leaves_out_only_what_is_not_wanted(fewest, margin):
     rng = np.random.default_rng(0)
     model = random_edits(rng, SHAPE, unseen=0.3)
-    queries, candidates = (strings(rng, rng.integers(0, 8, 300), side) for side in (0, 1))
-    bonus, pairs = rng.random(300), tuple(np.indices((300, 300)).reshape(2, -1))
-    truth = lattice.score_pairs(EditWeights.of(model), queries, candidates, pairs=pairs)
-    truth = truth.reshape(300, 300) + bonus
-    least = truth.max(axis=1) - 4 * rng.random(300)
-    blocks, wanted = (
-        simd.build_blocks(model, candidates, bonus),
-        simd.Wanted(20, needed, margin, least),
+    queries, targets = (strings(rng, rng.integers(0, 8, 300), side) for side in (0, 1))
+    laid_out = prefilter.build_prefilter(model, targets, rng.random(300))
+    every, scores = prefilter.find_best(laid_out, queries, prefilter.Cutoff(300))
+    least = scores[:, 0] - 4 * rng.random(300)
+    ids, _ = prefilter.find_best(laid_out, queries, prefilter.Cutoff(20, fewest, margin, least))
+    is_wanted = (np.round(scores - scores[:, :1], 9) > -margin) | (np.arange(300) < fewest)
+    is_doubtful = np.isclose(scores - scores[:, :1], -margin)
+    expected = np.where(is_wanted & (scores > least[:, None]), every, -1)
+    assert ((ids == expected[:, :20]) | is_doubtful[:, :20]).all()
+
+
+def test_very_long_strings_do_not_overflow_the_prefilter():
+    rng = np.random.default_rng(0)
+    model, strange = random_edits(rng, SHAPE, unseen=1e-100), Strings.of([[1] * 5000, [2, 3]])
+    ids, scores = prefilter.find_best(
+        prefilter.build_prefilter(model, strange, np.zeros(2)), strange, prefilter.Cutoff(2)
     )
-    ids, _, _ = simd.find_best(blocks, queries, False, wanted)
-    for found, scores, bar in zip(ids, truth, least, strict=True):
-        best = [j for j in np.argsort(-scores)[:20] if scores[j] > bar]
-        close = [j for j in best if scores[j] > scores.max() - margin]
-        assert {*best[:needed], *close} <= set(found)
-        assert (scores[found[found >= 0]] > bar).all()
+    assert (ids[1].tolist(), np.isfinite(scores).all()) == ([1, 0], True)

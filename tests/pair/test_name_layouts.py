@@ -9,7 +9,7 @@ import pytest
 
 from seqdiv import SeqdivError, SeqdivWarning
 from seqdiv.io.source import FileOptions
-from seqdiv.pair.text.files import read_names, read_pairs
+from seqdiv.pair.text.files import ListRequest, read_names, read_pairs
 
 CASES = Path(__file__).parents[1] / "cases" / "names"
 DOUBTFUL = "give query_header=True if it is the header, or query_header=False if it is not"
@@ -25,7 +25,9 @@ LANGUAGES = {
 
 
 def names(path, column=None, header=None, alphabet=""):
-    return read_names(path, column, "query", FileOptions(header=header), alphabet).names
+    return read_names(
+        path, ListRequest(column, alphabet=alphabet), FileOptions(header=header)
+    ).names
 
 
 def names_or_refusal(path, *arguments, **options):

@@ -1,6 +1,5 @@
 """Namesakes and near spellings: people who have much in common with a query, and are not it."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +8,12 @@ import pytest
 import seqdiv
 from seqdiv import pair
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
-from seqdiv.pair.linkage import evidence
-from seqdiv.pair.linkage.comparison import TokenComparison
-from seqdiv.pair.text.syllables import compare_syllables, to_wade_giles
+from seqdiv.pair.text.syllables import are_other_syllables, to_wade_giles
 from tests.oracles.pairs import cipher_pairs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unknown to the model")
 HIGH, LOW = 0.9, 0.5
+JUST_A_MATCH = pytest.mark.xfail(strict=True, reason="it gets between 0.5 and 0.6")
 
 
 @pytest.fixture(scope="module", params=[0, 1000], ids=["alone", "among a thousand"])
@@ -105,23 +103,23 @@ def test_another_last_letter_is_no_other_ending(query, candidate):
 @pytest.mark.parametrize(
     ("source", "target", "expected"),
     [
-        ("weiming", "weimin", (2, True)),
-        ("zhang", "chang", (1, False)),
-        ("chang", "zhang", (1, False)),
-        ("zhang", "张", (1, False)),
-        ("chang", "张", (1, False)),
-        ("zhang", "昌", (1, True)),  # which is Chang in both systems
-        ("xian", "西安", (2, False)),
-        ("dana", "dan", (math.inf, False)),
-        ("lee", "张", (math.inf, False)),
-        ("", "张", (math.inf, False)),
+        ("weiming", "weimin", True),
+        ("zhang", "chang", False),
+        ("chang", "zhang", False),
+        ("zhang", "张", False),
+        ("chang", "张", False),
+        ("zhang", "昌", True),  # which is Chang in both systems
+        ("xian", "西安", False),
+        ("dana", "dan", False),
+        ("lee", "张", False),
+        ("", "张", False),
     ],
 )
 def test_syllables_are_the_same_in_pinyin_or_wade_giles(source, target, expected):
     readings = ["zhang", "chang", "xi", "an", "xian", "wei", "ming", "min", "da", "na", "dan"]
     memory = TokenMemory(syllables=({}, dict(zip("张昌西安先伟明民大娜丹", readings, strict=True))))
-    assert compare_syllables(memory, source, target) == expected
-    assert compare_syllables(memory.swap_sides(), target, source) == expected
+    assert are_other_syllables(memory, source, target) == expected
+    assert are_other_syllables(memory.swap_sides(), target, source) == expected
 
 
 def test_wade_giles():
@@ -131,19 +129,26 @@ def test_wade_giles():
 
 
 @pytest.mark.parametrize(
-    ("model", "query", "candidate", "is_doubted"),
+    ("query", "other"),
     [
-        ("en-ru", "Olga Ivanova", "Ольга Иванов", True),
-        ("en-en", "Alexandra Orlov", "Alexander Orlov", True),
-        ("en-en", "Alexander Orlov", "Aleksandr Orlov", False),
-        ("en-he", "David Ivanova", "דוד איבנוב", False),
-        ("en-ko", "David Ivanova", "데이비드 이바노", False),
+        ("Mario Garcia", "Maria Garcia"),
+        ("Alexander Orlov", "Alexandra Orlov"),
+        ("Olga Ivanova", "Olga Ivanovna"),
+        ("Mahmoud Abbas", "محمد عباس"),
+        ("Ali bin Hassan", "Hassan bin Ali"),
+        ("Ana Garcia Lopez", "Ana Lopez Garcia"),
+        ("John Ashby Jr", "John Ashby Sr"),
+        ("J. R. T.", "John Ronald Tolkien"),
+        ("王志明", "王志强"),
+        ("Norvexa Fund II LP", "Norvexa Fund III LP"),
+        ("Norvexa Pumps GmbH", "Norvexa Pumps S.p.A."),
+        pytest.param("Norvexa Airlines", "Norvexa Airlines Catering Ltd", marks=JUST_A_MATCH),
+        pytest.param("KRV Metals Ltd", "KRB Metals Ltd", marks=JUST_A_MATCH),
     ],
 )
-def test_only_unlike_endings_in_alphabets_are_doubted(model, query, candidate, is_doubted):
-    comparison, only = TokenComparison.of(seqdiv.load(model), [query], [candidate]), np.array([0])
-    pairings, _ = evidence.of_pairs(comparison, only, only)
-    assert np.isfinite(pairings.doubt).any() == is_doubted
+def test_a_relative_or_a_sister_company_is_no_match(query, other):
+    for a, b in (query, other), (other, query):
+        assert pair.match("auto", [a], [b])[0].probability < LOW
 
 
 @pytest.mark.filterwarnings("error")

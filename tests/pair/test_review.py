@@ -26,7 +26,7 @@ def test_the_matching_is_the_best_of_all(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     advantage = rng.integers(1, 40, (5, 3)) * (rng.random((5, 3)) < 0.5) / 4
     copies, (query, name) = rng.integers(1, 4, 3), np.nonzero(advantage)
-    taken, copy = one_to_one.assigned(query, name, copies[name], advantage[query, name])
+    taken, copy = one_to_one.assign_offers(query, name, copies[name], advantage[query, name])
     with_none = np.column_stack([advantage, np.zeros(5)])
     best = max(
         with_none[range(5), names].sum()
@@ -45,8 +45,8 @@ def test_many_copies_make_few_edges():
         np.full(wanted, listed),
         np.arange(1.0, wanted + 1),
     )
-    assert len(one_to_one._offers_of_copies(name, copies, advantage)[0]) <= 16 * wanted
-    taken, copy = one_to_one.assigned(
+    assert len(one_to_one._offer_copies(name, copies, advantage)[0]) <= 16 * wanted
+    taken, copy = one_to_one.assign_offers(
         np.arange(3000), name[:3000], copies[:3000] // 10, advantage[:3000]
     )
     assert (taken.tolist(), sorted(copy)) == (list(range(2000, 3000)), list(range(1000)))
@@ -147,12 +147,12 @@ def test_a_workbook_is_ready_for_review(command, write, tmp_path):
     headings, found, unmatched = sheet.values
     assert headings[4:] == (
         *("probability", "query_id", "matched", "conflicts", "left_over", "copies", "model"),
-        "any_match",
+        *("any_match", "status", "reason", "weights"),
     )
     assert 0.9 < found[4] <= 1
-    assert found[5:-1] == ("007", "Anton = Антон; Chekhov = Чехов", None, "Павлович", 1, "en-ru")
+    assert found[5:11] == ("007", "Anton = Антон; Chekhov = Чехов", None, "Павлович", 1, "en-ru")
     assert (unmatched[:3], sheet["A3"].data_type) == (("=Oleg Smith", 1, None), "s")
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:L3")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:O3")
     assert sheet.column_dimensions["G"].width > len(found[6]) > sheet.column_dimensions["B"].width
 
 

@@ -9,11 +9,12 @@ import pytest
 import seqdiv
 from seqdiv import SeqdivError, SeqdivWarning, pair
 from seqdiv.models.pair_hmm.parts import UNICODE, UNSEEN
-from seqdiv.models.pair_hmm.whole_names import NameWeights, TokenMemory
+from seqdiv.models.pair_hmm.whole_names import SpellingWeights, TokenMemory
 from seqdiv.pair.training.wrong_pairs import estimate_true_share
 from tests.oracles.pairs import alignments, cipher_pairs, random_model
 
 PAIRS = cipher_pairs(np.random.default_rng(0), 1500)
+SAVED = Path(__file__).parents[1] / "saved"
 TRAIN, TEST = PAIRS[:1200], PAIRS[1200:]
 
 
@@ -66,7 +67,7 @@ def test_training_is_repeatable_and_saves_whole(tmp_path):
 
 def test_version_1_of_our_format_opens():
     with pytest.warns(SeqdivWarning, match="not calibrated"):
-        model = seqdiv.load(Path(__file__).parents[1] / "saved/pair-hmm-v1.json")
+        model = seqdiv.load(SAVED / "pair-hmm-v1.json")
     truth = sum(prob for _, prob in alignments(model.context, [2, 3], [3]))
     assert pair.score(model, [("ab", "y")]).models[0].per_string == pytest.approx(-math.log2(truth))
     assert (model.kind, model.calibration, model.training.pairs) == ("context", (0.6, 0.0), 4)
@@ -74,10 +75,9 @@ def test_version_1_of_our_format_opens():
 
 def test_version_2_of_our_format_opens():
     with pytest.warns(SeqdivWarning, match="not calibrated"):
-        model = seqdiv.load(Path(__file__).parents[1] / "saved/pair-hmm-v2.json")
+        model = seqdiv.load(SAVED / "pair-hmm-v2.json")
     assert model.memory == TokenMemory({"ab": ("yy",)}, ({"ab": 0.25}, {}), ({}, {"x": "ba"}))
-    assert model.spellings == 200_000
-    assert model.name_weights == NameWeights(0.7, 2.0, 0.1, 0.2, 1.5, 2.25, 0.05, 0.4)
+    assert model.spelling_weights == SpellingWeights(*model.calibration, 0, math.log(200_000))
     truth = sum(prob for _, prob in alignments(model.context, [2, 3], [3]))
     assert pair.score(model, [("ab", "y")]).models[0].per_string == pytest.approx(-math.log2(truth))
     odds = [
@@ -86,20 +86,35 @@ def test_version_2_of_our_format_opens():
     assert odds[0] > odds[1]
 
 
-def test_the_weights_of_names_are_fitted_on_full_names():
-    """Where a second token is often another name altogether, a conflict tells less."""
-    rng, weights = np.random.default_rng(0), []
-    for changed in 0.0, 0.3:
-        first, second, other = (rng.integers(len(PAIRS), size=1200) for _ in range(3))
-        other = np.where(rng.random(1200) < changed, other, second)
-        names = [
-            (f"{PAIRS[a][0]} {PAIRS[b][0]}", f"{PAIRS[a][1]} {PAIRS[c][1]}")
-            for a, b, c in zip(first, second, other, strict=True)
-        ]
-        model = pair.train(PAIRS + names, kind="classic")
-        assert model.training.fitted_names == 120
-        weights.append(model.name_weights)
-    assert weights[1].conflict > 1.5 * weights[0].conflict
+def test_version_3_of_our_format_opens():
+    with pytest.warns(SeqdivWarning, match="not calibrated"):
+        new, old = (seqdiv.load(SAVED / f"pair-hmm-v{version}.json") for version in (3, 2))
+    assert new.spelling_weights == SpellingWeights(0.7, 1.5, 0.2, 13.0, 0.8, 3.0)
+    assert new.memory == old.memory
+    assert (
+        pair.score(new, [("ab", "y")]).models[0].per_string
+        == pair.score(old, [("ab", "y")]).models[0].per_string
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*not calibrated")
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_saved_model_of_any_version_matches(version):
+    model = seqdiv.load(SAVED / f"pair-hmm-v{version}.json")
+    first, second = pair.match(model, ["ab ba"], ["xxxx xxxx", "yx xy"], top=2)
+    assert first.model == model.name
+    assert first.log_odds >= second.log_odds
+
+
+def test_the_usual_fit_of_true_pairs_is_measured():
+    """Where a letter is often another, true pairs reach less of their information."""
+    rng = np.random.default_rng(0)
+    sloppy = [
+        (s, "".join(rng.choice(list(t)) if rng.random() < 0.3 else c for c in t)) for s, t in TRAIN
+    ]
+    clean, noisy = (pair.train(own).spelling_weights for own in (TRAIN, sloppy))
+    assert clean.fit > 0.85 > 0.6 > noisy.fit
+    assert noisy.spread > clean.spread
 
 
 def test_a_common_pair_is_remembered_and_a_lone_mistake_is_not():

@@ -15,7 +15,7 @@ from seqdiv.results.comparison import Comparison
 from seqdiv.results.convergence import Convergence
 from seqdiv.results.corpus import CorpusScore
 from seqdiv.results.drift import Drift
-from seqdiv.results.evaluation import Evaluation
+from seqdiv.results.evaluation import Evaluation, LabelledEvaluation
 from seqdiv.results.figures import (
     plot_against_size,
     plot_evaluation,
@@ -29,7 +29,7 @@ _WIDE_FONTS = "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun
 
 
 def plot(
-    result: Comparison | Convergence | CorpusScore | Drift | Evaluation | Fit,
+    result: Comparison | Convergence | CorpusScore | Drift | Evaluation | LabelledEvaluation | Fit,
     path: PathLike | None = None,
     *,
     kind: Literal["map"] | None = None,
@@ -76,7 +76,7 @@ def _draw_figure(result: object, kind: str | None) -> Figure:
         return plot_map(result) if kind else plot_steps(result)
     if isinstance(result, Drift):
         return plot_timeline(result)
-    if isinstance(result, Evaluation):
+    if isinstance(result, Evaluation | LabelledEvaluation):
         return plot_evaluation(result)
     if isinstance(result, Convergence | CorpusScore) or (isinstance(result, Fit) and result.curve):
         return plot_against_size(result)

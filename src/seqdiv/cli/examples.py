@@ -50,6 +50,7 @@ SUMMARIES = {
         "Find each name of one list in another.",
         "auto examples/queries.txt examples/watchlist.txt",
     ),
+    "pair dedupe": ("Find the duplicates in one list.", "auto examples/members.csv --born born"),
     "pair evaluate": ("Measure a model on known pairs.", "en-ru examples/known.tsv"),
     "pair models": ("List the ready models.", ""),
 }

@@ -89,6 +89,34 @@ def pair_columns(source: o.Column = None, target: o.Column = None) -> None:
     """These name the two columns of a table of pairs."""
 
 
+def records(
+    aliases: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="More names, between semicolons. Repeatable."),
+    ] = None,
+    born: Annotated[
+        str | None, typer.Option(metavar="COLUMN[:COLUMN]", help="The birth dates of both lists.")
+    ] = None,
+    born_format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FORMAT[:FORMAT]", help="dmy, mdy, ymd or a pattern such as %d/%m/%Y."
+        ),
+    ] = None,
+    gender: Annotated[
+        str | None, typer.Option(metavar="COLUMN[:COLUMN]", help="The genders of both lists.")
+    ] = None,
+    same: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN[:COLUMN]", help="Another field that should agree. Repeatable."
+        ),
+    ] = None,
+    equivalents: o.Equivalents = None,
+) -> None:
+    """These say what else is known of each name."""
+
+
 def parallel(threads: o.Threads = None, cluster: o.Cluster = None) -> None:
     """These say where the work runs."""
 

@@ -12,7 +12,8 @@ CLOSED_PIPE = 141
 
 #: The parameters that name files, in any command.
 _MODELS = "p", "q", "model", "models", "like"
-INPUTS = *_MODELS, "symbols", "corpus", "logs", "log", "pairs", "queries", "candidates"
+_NAMES = "pairs", "queries", "candidates", "records", "equivalents"
+INPUTS = *_MODELS, *_NAMES, "symbols", "corpus", "logs", "log"
 OUTPUTS = "output", "each", "plot", "map"
 
 

@@ -138,6 +138,9 @@ Delimiter = Annotated[
     str | None,
     Option(metavar="MARK", help="What separates the cells of a table: a character, tab or space."),
 ]
+Equivalents = Annotated[
+    str | None, Option(metavar="FILE", help="A table whose rows hold words that mean the same.")
+]
 Column = Annotated[
     str | None,
     Option(metavar="COLUMN", help="The column of these names, by heading or by number from 1."),

@@ -1,6 +1,10 @@
 """The commands under `seqdiv pair`, which train pair HMMs and match names with them."""
 
 import logging
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,8 +19,8 @@ from seqdiv.errors import SeqdivError, escape_controls
 
 if TYPE_CHECKING:
     from seqdiv.models.pair_hmm.model import PairHMM
-    from seqdiv.pair.linkage.rows import Others
-    from seqdiv.pair.text.files import NameList, NamePairs
+    from seqdiv.pair.linkage.rows import Match, Others
+    from seqdiv.pair.text.files import NamePairs
 
 app = typer.Typer(
     name="pair",
@@ -53,6 +57,9 @@ _ModelOrAuto = Annotated[
     ),
 ]
 _Pairs = Annotated[str, Argument(metavar="PAIRS", help="A .tsv, .csv or .xlsx of pairs.")]
+_TableOutput = Annotated[
+    str | None, Option("--output", "-o", metavar="FILE", help="A .tsv, .csv or .xlsx to write.")
+]
 _QueryHeader = Annotated[
     bool | None, Option("--query-header/--no-query-header", help="As --header, for QUERIES alone.")
 ]
@@ -77,15 +84,10 @@ def _read_pairs(context: typer.Context) -> "NamePairs":
     return as_pairs(context.params["pairs"], _get_read_options(context))
 
 
-def _read_names(context: typer.Context, path: str, role: str, alphabet: str) -> "NameList":
-    """Read the list at `path`, whose `role` is "query" or "candidate".
-
-    `alphabet` holds the model's characters for that role, which help to find the column of names.
-    """
-    from seqdiv.pair.inputs import as_name_list
-
-    column = context.params[f"{role}_column"]
-    return as_name_list(path, column, role, _get_read_options(context), alphabet)
+def _get_record_options(context: typer.Context) -> dict[str, Any]:
+    """Return the options of the command that name the fields of its records."""
+    options = groups.get_values(context, groups.records)
+    return options | {"same": list(options["same"] or ())}
 
 
 def _load_model(path: str, reverse: bool = False) -> "PairHMM | None":
@@ -101,7 +103,7 @@ def _load_model(path: str, reverse: bool = False) -> "PairHMM | None":
         if reverse:
             raise SeqdivError("auto finds the direction by itself", "leave out --reverse")
         return None
-    model = choice.other_way(as_pair_model(path)) if reverse else as_pair_model(path)
+    model = choice.reverse_model(as_pair_model(path)) if reverse else as_pair_model(path)
     logging.getLogger("seqdiv").info(escape_controls(f"{model.name}: {model.describe()}"))
     return model
 
@@ -116,8 +118,8 @@ def _format_cell(value: object) -> object:
     return "" if value is None else value
 
 
-def _get_other_columns(names: "NameList", output: str) -> "Others":
-    """Return the columns of a list, other than its names, to carry along to the file `output`.
+def _carry_columns(columns: "Others", output: str) -> "Others":
+    """Return the columns of a list as they are carried along to the file `output`.
 
     For a workbook, which alone tells numbers from text, columns of numbers are converted.
     """
@@ -125,8 +127,28 @@ def _get_other_columns(names: "NameList", output: str) -> "Others":
     from seqdiv.io.source import get_suffix
 
     if get_suffix(output) != ".xlsx":
-        return names.others
-    return {heading: as_numbers(column) for heading, column in names.others.items()}
+        return columns
+    return {heading: as_numbers(column) for heading, column in columns.items()}
+
+
+@contextmanager
+def _open_table(
+    output: str | None, as_json: bool
+) -> Iterator[Callable[[list[str], Iterator[list[Any]]], None]]:
+    """Yield a function that writes headings and rows. Without a file, --json takes their place."""
+    from seqdiv.io.output import open_table_output
+
+    if output is None and as_json:
+        yield lambda headings, rows: deque(rows, 0).clear()
+        return
+    with open_table_output(output or "-") as write:
+
+        def write_table(headings: list[str], rows: Iterator[list[Any]]) -> None:
+            cells = (list(map(_format_cell, row)) for row in rows)
+            write([headings, next(cells)])  # so that an error comes before any output
+            write(cells)
+
+        yield write_table
 
 
 @app.command()
@@ -219,7 +241,7 @@ def align(
 
 
 @app.command()
-@groups.add(groups.parallel, groups.name_tables)
+@groups.add(groups.records, groups.parallel, groups.name_tables)
 def match(
     context: typer.Context,
     model: _ModelOrAuto,
@@ -227,10 +249,8 @@ def match(
         str, Argument(metavar="QUERIES", help="The names to look for: a list or a table.")
     ],
     candidates: Annotated[str, Argument(metavar="CANDIDATES", help="The names to look among.")],
-    output: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="A .tsv, .csv or .xlsx to write.")
-    ] = "-",
-    top: Annotated[int, Option(min=1, metavar="K", help="Candidates for each query.")] = 1,
+    output: _TableOutput = None,
+    top: Annotated[int, Option(min=1, metavar="K", help="Entities for each query.")] = 1,
     by: Annotated[By, Option(help="What to rank by.")] = By.LOG_ODDS,
     prior: Annotated[
         float,
@@ -248,20 +268,25 @@ def match(
     ] = False,
     query_column: o.Column = None,
     candidate_column: o.Column = None,
+    candidate_id: Annotated[
+        str | None, Option(metavar="COLUMN", help="Candidates that agree here are one entity.")
+    ] = None,
     query_header: _QueryHeader = None,
     candidate_header: _CandidateHeader = None,
     base: o.InBase = o.Base.BITS,
+    as_json: o.Json = False,
 ) -> None:
     """Find the best candidates for each query. Other columns are carried along."""
-    from seqdiv.io.output import open_table_output
-    from seqdiv.pair.linkage.rows import Table
-    from seqdiv.pair.matching import MatchSettings, generate_matches
+    from seqdiv.pair.linkage.rows import STATUSES, Table
+    from seqdiv.pair.matching import MatchSettings, generate_matches, read_lists
+    from seqdiv.pair.records.options import RecordOptions
 
-    with common.connect_workers(context) as workers, open_table_output(output) as write:
+    with common.connect_workers(context) as workers, _open_table(output, as_json) as write:
         trained = _load_model(model, reverse)
-        asked = _read_names(context, queries, "query", trained.source.characters if trained else "")
-        listed = _read_names(
-            context, candidates, "candidate", trained.target.characters if trained else ""
+        options = RecordOptions(id=candidate_id, **_get_record_options(context))
+        columns = query_column, candidate_column
+        lists = read_lists(
+            trained, (queries, candidates), columns, options, _get_read_options(context)
         )
         settings = MatchSettings(
             top=top,
@@ -274,14 +299,65 @@ def match(
         )
         table = Table(
             with_score=by != By.LOG_ODDS,
-            queries=_get_other_columns(asked, output),
-            candidates=_get_other_columns(listed, output),
+            queries=_carry_columns(lists.queries.others, output or "-"),
+            candidates=_carry_columns(lists.candidates.others, output or "-"),
         )
-        found = generate_matches(trained or model, asked.names, listed.names, settings)
-        rows = (list(map(_format_cell, table.cells(row))) for row in found)
-        first = next(rows)  # so that an error comes before any output
-        write([table.headings, first])
-        write(rows)
+        notes, kept = [*(trained.list_notes() if trained else ()), *lists.notes], []
+        statuses: dict[int, str] = {}
+
+        def list_cells(row: "Match") -> list[Any]:
+            statuses[row.query_index] = row.status
+            if as_json:
+                kept.append(table.describe(row))
+            return table.list_cells(row)
+
+        write(table.headings, map(list_cells, generate_matches(trained, lists, settings, notes)))
+    counts = dict.fromkeys(STATUSES, 0) | Counter(statuses.values())
+    logging.getLogger("seqdiv").info(
+        ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    )
+    if as_json:
+        common.show(
+            context, {"statuses": counts, "matches": kept, "inputs": lists.inputs, "notes": notes}
+        )
+
+
+@app.command()
+@groups.add(groups.records, groups.parallel, groups.name_tables)
+def dedupe(
+    context: typer.Context,
+    model: _ModelOrAuto,
+    records: Annotated[str, Argument(metavar="LIST", help="The names: a list or a table.")],
+    output: _TableOutput = None,
+    column: o.Column = None,
+    id: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Rows that agree here are known to be one entity."),
+    ] = None,
+    prior: Annotated[
+        float,
+        Option(min=0, max=1, metavar="P", help="The share of rows expected to have a duplicate."),
+    ] = 0.5,
+    base: o.InBase = o.Base.BITS,
+    as_json: o.Json = False,
+) -> None:
+    """Find the rows of one list that are the same person or organisation."""
+    with common.connect_workers(context) as workers, _open_table(output, as_json) as write:
+        result = seqdiv.pair.dedupe(
+            _load_model(model) or model,
+            records,
+            column=column,
+            id=id,
+            prior=prior,
+            base=base,
+            workers=workers,
+            **_get_record_options(context),
+            **_get_read_options(context),
+        )
+        written = replace(result, columns=_carry_columns(result.columns, output or "-"))
+        write(written.headings, written.list_cells())
+    if as_json or output is not None:
+        common.show(context, result)
 
 
 @app.command()
@@ -293,6 +369,13 @@ def evaluate(
     candidates: Annotated[
         str | None, Option(metavar="FILE", help="More names to look among, beside the targets.")
     ] = None,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column that says whether each pair is true.")
+    ] = None,
+    each: Annotated[
+        str | None, Option(metavar="FILE", help="With --label, write every pair's probability.")
+    ] = None,
+    equivalents: o.Equivalents = None,
     plot: Annotated[
         str | None,
         Option(metavar="FILE", help="Draw calibration, precision and recall: .png, .svg or .pdf."),
@@ -302,13 +385,16 @@ def evaluate(
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
-    """Measure ranking, calibration, precision and recall on pairs that are known to be true."""
+    """Measure ranking, calibration, precision and recall on true pairs, or on labelled ones."""
     common.check_picture(plot)
     with common.connect_workers(context) as workers:
         result = seqdiv.pair.evaluate(
             model,
             pairs,
             candidates,
+            label=label,
+            each=each,
+            equivalents=equivalents,
             seed=seed,
             candidate_column=candidate_column,
             workers=workers,

@@ -4,8 +4,8 @@ Each kind of model has a schema, a `_load_…` that makes the model from it, and
 does the reverse.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Annotated, Any
 
 import msgspec
@@ -29,7 +29,7 @@ from seqdiv.models.pair_hmm.parts import (
     CharacterSet,
     EditModel,
 )
-from seqdiv.models.pair_hmm.whole_names import NameWeights, TokenMemory
+from seqdiv.models.pair_hmm.whole_names import SpellingWeights, TokenMemory
 from seqdiv.runtime.arrays import Floats
 
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
@@ -93,28 +93,39 @@ class _SavedNullModel(msgspec.Struct):
     bigrams: _SavedBigrams
 
 
-class _SavedPairHMM1(_SavedHeader):
-    """A pair HMM in version 1."""
+class _SavedPairHMM(_SavedHeader):
+    """What a pair HMM has in every version."""
 
     normalization: str
     source: str
     target: str
     training: Training
     notes: tuple[str, ...]
-    calibration: tuple[float, float]
     classic: _SavedEdits
     context: _SavedEdits | None
     backgrounds: tuple[_SavedNullModel, _SavedNullModel]
     initials: _SavedBigrams
 
 
-class _SavedPairHMM2(_SavedPairHMM1):
-    """A pair HMM in version 2, which adds what it knows of whole names."""
+class _SavedPairHMM1(_SavedPairHMM):
+    """A pair HMM in version 1."""
 
-    spellings: float
-    name_weights: NameWeights | None
+    calibration: tuple[float, float]
+
+
+class _SavedPairHMM2(_SavedPairHMM1):
+    """A pair HMM in version 2. Its `name_weights` are for another model of a match."""
+
+    spellings: Annotated[float, msgspec.Meta(ge=1)]
     memory: TokenMemory
     likeness: float = 0.0
+
+
+class _SavedPairHMM3(_SavedPairHMM):
+    """A pair HMM in version 3."""
+
+    spelling_weights: SpellingWeights
+    memory: TokenMemory
 
 
 def matches(source: Source) -> bool:
@@ -245,8 +256,8 @@ def _dump_grammar(grammar: Grammar) -> _SavedGrammar:
     return _SavedGrammar("seqdiv", 2, "grammar", list(grammar.variables), rules)
 
 
-def _load_pair_hmm(saved: _SavedPairHMM1, options: FileOptions) -> PairHMM:
-    """Build the pair HMM of a saved file of either version."""
+def _load_pair_hmm(saved: _SavedPairHMM1 | _SavedPairHMM3, options: FileOptions) -> PairHMM:
+    """Build the pair HMM of a saved file of any version. Weights that it lacks get defaults."""
     if saved.normalization != NORMALIZATION:
         raise SeqdivError(
             f"unknown text normalisation {excerpt(saved.normalization)}", "upgrade seqdiv"
@@ -254,51 +265,49 @@ def _load_pair_hmm(saved: _SavedPairHMM1, options: FileOptions) -> PairHMM:
     source, target = (
         BigramNullModel(np.array(b.base), _load_bigrams(b.bigrams)) for b in saved.backgrounds
     )
-    model = PairHMM(
+    if isinstance(saved, _SavedPairHMM3):
+        weights, memory = saved.spelling_weights, saved.memory
+    elif isinstance(saved, _SavedPairHMM2):
+        weights, memory = (
+            SpellingWeights(*saved.calibration, saved.likeness, math.log(saved.spellings)),
+            saved.memory,
+        )
+    else:
+        weights, memory = SpellingWeights(*saved.calibration), TokenMemory()
+    return PairHMM(
         source=CharacterSet(saved.source),
         target=CharacterSet(saved.target),
         classic=_load_edits(saved.classic),
         context=_load_edits(saved.context) if saved.context else None,
         backgrounds=(source, target),
         initials=_load_bigrams(saved.initials),
-        calibration=saved.calibration,
+        spelling_weights=weights,
         training=saved.training,
         notes=saved.notes,
-    )
-    if not isinstance(saved, _SavedPairHMM2):
-        return model
-    return replace(
-        model,
-        spellings=saved.spellings,
-        likeness=saved.likeness,
-        fitted_weights=saved.name_weights,
-        memory=saved.memory,
+        memory=memory,
     )
 
 
-def _dump_pair_hmm(model: PairHMM) -> _SavedPairHMM2:
+def _dump_pair_hmm(model: PairHMM) -> _SavedPairHMM3:
     """Return a pair HMM in the saved form of the current version."""
     source, target = (
         _SavedNullModel(b.base.tolist(), _dump_bigrams(b.bigrams)) for b in model.backgrounds
     )
-    return _SavedPairHMM2(
+    return _SavedPairHMM3(
         format="seqdiv",
-        version=2,
+        version=3,
         kind="pair-hmm",
         normalization=NORMALIZATION,
         source=model.source.characters,
         target=model.target.characters,
         training=model.training,
         notes=model.notes,
-        calibration=model.calibration,
         classic=_dump_edits(model.classic),
         context=_dump_edits(model.context) if model.context else None,
         backgrounds=(source, target),
         initials=_dump_bigrams(model.initials),
-        spellings=model.spellings,
-        name_weights=model.fitted_weights,
+        spelling_weights=model.spelling_weights,
         memory=model.memory,
-        likeness=model.likeness,
     )
 
 
@@ -330,7 +339,11 @@ _KINDS: dict[str, tuple[str, dict[int, type[_SavedHeader]], _Load]] = {
     "automaton": ("automaton", {1: _SavedAutomaton}, _load_automaton),
     "hmm": ("HMM", {2: _SavedHMM}, _load_hmm),
     "grammar": ("grammar", {2: _SavedGrammar}, _load_grammar),
-    "pair-hmm": ("pair model", {1: _SavedPairHMM1, 2: _SavedPairHMM2}, _load_pair_hmm),
+    "pair-hmm": (
+        "pair model",
+        {1: _SavedPairHMM1, 2: _SavedPairHMM2, 3: _SavedPairHMM3},
+        _load_pair_hmm,
+    ),
 }
 _DUMPERS: dict[type, Callable[[Any], _SavedHeader]] = {
     Automaton: _dump_automaton,

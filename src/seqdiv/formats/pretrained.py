@@ -5,6 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 FOLDER = Path(__file__).parents[1] / "pair" / "pretrained"
+#: What all models share: the word lists, the table of Han characters, and the weights of a match.
+DICTIONARY = FOLDER / "dictionary.json.xz"
+HAN_VARIANTS = FOLDER / "han-variants.txt"
+MATCH_WEIGHTS = FOLDER / "weights.json"
 
 
 class PretrainedModel(NamedTuple):
@@ -22,6 +26,10 @@ MODELS = {
     "en-ko": PretrainedModel("Hangul", "Korean"),
     "en-zh": PretrainedModel("Han", "Chinese"),
     "en-el": PretrainedModel("Greek", "Greek"),
+    "en-bn": PretrainedModel("Bengali", "Bengali"),
+    "en-ka": PretrainedModel("Georgian", "Georgian"),
+    "en-hi": PretrainedModel("Devanagari", "Hindi, Marathi, Nepali"),
+    "en-hy": PretrainedModel("Armenian", "Armenian"),
     "en-en": PretrainedModel("Latin", "spellings of one name"),
 }
 

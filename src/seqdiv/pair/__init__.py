@@ -2,6 +2,7 @@
 
 from seqdiv.pair.alignment import align
 from seqdiv.pair.cross_entropy import score
+from seqdiv.pair.deduplication import dedupe
 from seqdiv.pair.evaluation import evaluate
 from seqdiv.pair.linkage.rows import Match
 from seqdiv.pair.matching import cdist, match
@@ -13,6 +14,7 @@ __all__ = [
     "Match",
     "align",
     "cdist",
+    "dedupe",
     "evaluate",
     "match",
     "models",

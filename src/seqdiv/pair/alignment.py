@@ -1,14 +1,21 @@
 """The likeliest alignment of two names, with its costs and its places in the names as typed."""
 
+from typing import NamedTuple
+
 from seqdiv.errors import SeqdivError
 from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.pair_hmm.parts import END, UNSEEN, X, Y
 from seqdiv.pair.hmm import lattice
-from seqdiv.pair.inputs import as_strings
-from seqdiv.pair.linkage import choice, review
-from seqdiv.pair.linkage.screening import Screening
+from seqdiv.pair.inputs import as_pair_model, as_strings
+from seqdiv.pair.linkage.choice import is_auto
+from seqdiv.pair.linkage.comparison import Comparer
+from seqdiv.pair.linkage.pairs import choose_for_pairs, weigh_pairs
+from seqdiv.pair.linkage.review import Reviews, Span
+from seqdiv.pair.linkage.weights import load_weights
 from seqdiv.pair.text import tokens
+from seqdiv.pair.text.dictionary import load_dictionary
+from seqdiv.pair.text.folding import romanize
 from seqdiv.results.alignment import Alignment, Edit
 from seqdiv.results.units import Base, find_unit
 
@@ -33,64 +40,82 @@ def align(model: PairHMM | PathLike, source: str, target: str, *, base: Base = 2
     """
     unit = find_unit(base)
     as_strings((source, target), "names")  # which refuses anything but strings
-    choices = choice.chosen(model, [source], [target], ("sources", "targets"))
-    if not choices:
-        raise SeqdivError("no ready model has these two scripts", "name a model that you trained")
-    screening = Screening.of(choices, [source], [target])
-    hits, pairings = screening.screened(0, 1, 1)
-    placed = review.reviewed((source, target), *pairings[0].of(0), unit.per_nat)
-    trained, weights = choices[0].model, screening.parts[0].index.comparison.weights
+    if not (tokens.has_tokens(source) and tokens.has_tokens(target)):
+        raise SeqdivError("a name has no letters", "give two names")
+    given = None if is_auto(model) else as_pair_model(model)
+    [(choice, first)] = choose_for_pairs(given, [source], [target])
+    [evidence] = weigh_pairs(choice.comparer, [source], [target], load_dictionary())
+    reviews = Reviews.of(evidence, load_weights(), first)
+    reviewed = reviews.list_tokens(0, (source, target), unit.per_nat)
     steps = [
         step
-        for k, (pair, places) in enumerate(placed)
-        if pair.log_odds is not None
-        for step in _align_tokens(trained, weights, (source, target), places, k, unit.per_nat)
+        for k, own in enumerate(reviewed)
+        if own.pair.log_odds is not None
+        for step in _align_tokens(choice.comparer, (source, target), own.spans, k, unit.per_nat)
     ]
-    cost, log_odds = sum(step.cost for step in steps), float(hits.log_odds[0]) * unit.per_nat
-    pairs, inputs = tuple(pair for pair, _ in placed), (choices[0].described,)
     return Alignment(
         source=source,
         target=target,
         unit=unit.name,
-        cost=cost,
-        log_odds=log_odds,
-        tokens=pairs,
+        cost=sum(step.cost for step in steps),
+        log_odds=float(evidence.scores.log_odds[0]) * unit.per_nat,
+        tokens=tuple(own.pair for own in reviewed),
         steps=tuple(steps),
-        inputs=inputs,
+        inputs=(choice.describe(),),
     )
 
 
+class _Letter(NamedTuple):
+    """A character that the model reads, what is shown for it, and its place in the name."""
+
+    read: str
+    shown: str
+    place: int
+
+
+def _list_letters(comparer: Comparer, side: int, name: str, spans: list[Span]) -> list[_Letter]:
+    """Return the characters that one side of the model reads in these spans of a name."""
+    name = tokens.clean_name(name)
+    places = [at for span in spans for at in tokens.locate_letters(name, *span)]
+    normal = tokens.normalize_spelling("".join(name[at] for at in places))
+    is_romanized = comparer.spell_tokens(side, [normal]) != [normal]
+    letters: list[_Letter] = []
+    for at in places:
+        own = tokens.normalize_spelling(name[at])
+        own = romanize(own) if is_romanized else own
+        letters += (_Letter(c, c if is_romanized or len(own) > 1 else name[at], at) for c in own)
+    return letters
+
+
 def _align_tokens(
-    model: PairHMM,
-    weights: lattice.EditWeights,
+    comparer: Comparer,
     names: tuple[str, str],
-    token_places: tuple[list[int], list[int]],
+    token_spans: tuple[list[Span], list[Span]],
     pair: int,
     per_nat: float,
 ) -> list[Edit]:
     """Return the Viterbi edits of one pair of tokens, with their spans in the names as typed.
 
-    `token_places` says where the characters of the two tokens stand in the two `names`. `pair` is
-    the index that the edits record, and `per_nat` converts their costs from nats.
+    `token_spans` says where the two tokens stand in the two `names`. `pair` is the index that the
+    edits record, and `per_nat` converts their costs from nats.
     """
-    alphabets, normals, places = (model.source, model.target), [], []
-    for name, own in zip(map(tokens.clean_name, names), token_places, strict=True):
-        normals.append(tokens.normalize_spelling("".join(name[i] for i in own)))
-        places.append([i for i in own for _ in tokens.normalize_spelling(name[i])])
-    codes = [alphabet.encode([text]) for alphabet, text in zip(alphabets, normals, strict=True)]
+    alphabets = comparer.model.source, comparer.model.target
+    letters = [_list_letters(comparer, side, names[side], token_spans[side]) for side in (0, 1)]
+    codes = [
+        alphabets[side].encode(["".join(own.read for own in letters[side])]) for side in (0, 1)
+    ]
     done, edits = [0, 0], []
-    for state, log_prob in lattice.find_best_path(weights, *codes):
+    for state, log_prob in lattice.find_best_path(comparer.weights, *codes):
         shown, spans = [], []
         for side, silent in enumerate((Y, X)):
-            k, own = done[side], places[side]
+            k, own = done[side], letters[side]
             if state in (silent, END):
-                at = own[k] if k < len(own) else own[-1] + 1 if own else 0
+                at = own[k].place if k < len(own) else own[-1].place + 1 if own else 0
                 shown.append("")
                 spans.append((at, at))
                 continue
-            whole = len(tokens.normalize_spelling(names[side][own[k]])) == 1
-            shown.append(names[side][own[k]] if whole else normals[side][k])
-            spans.append((own[k], own[k] + 1))
+            shown.append(own[k].shown)
+            spans.append((own[k].place, own[k].place + 1))
             if codes[side].events[k] == UNSEEN:
                 log_prob -= alphabets[side].unseen_cost
             done[side] += 1

@@ -17,6 +17,7 @@ from seqdiv.models.pair_hmm.parts import UNSEEN, normalize_text
 from seqdiv.pair.hmm import lattice
 from seqdiv.pair.inputs import PairOptions, PairsLike, as_pair_model, as_pairs
 from seqdiv.pair.linkage.choice import note_if_strange
+from seqdiv.pair.linkage.comparison import Comparer
 from seqdiv.pair.text.files import NamePairs
 from seqdiv.results.corpus import CorpusScore
 from seqdiv.results.summary import Scored, summarize
@@ -103,7 +104,7 @@ def _note_strange_sides(model: PairHMM, table: NamePairs) -> list[str]:
     notes: list[str] = []
     for side, names in enumerate((table.sources, table.targets)):
         sampled = normalize_text(" ".join(names[:: 1 + len(names) // _SAMPLED])).replace("_", " ")
-        note_if_strange(model, side, "".join(sampled.split()), _SIDES[side], notes)
+        note_if_strange(Comparer(model), side, "".join(sampled.split()), _SIDES[side], notes)
     return notes
 
 

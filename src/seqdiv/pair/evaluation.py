@@ -5,24 +5,38 @@ of the targets removed, so that half of the sources have no match, as the defaul
 """
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
 from typing import Unpack
 
 import numpy as np
 
-from seqdiv.errors import SeqdivError, escape_controls, quantify, warn
+from seqdiv.errors import SeqdivError, escape_controls, quantify, spell_option, warn
 from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
-from seqdiv.pair.inputs import PairOptions, PairsLike, as_name_list, as_pairs
+from seqdiv.pair.arrays import take_rows
+from seqdiv.pair.inputs import (
+    PairOptions,
+    PairsLike,
+    as_labelled_pairs,
+    as_name_list,
+    as_pair_model,
+    as_pairs,
+)
+from seqdiv.pair.labelled import evaluate_labelled
 from seqdiv.pair.linkage import choice
-from seqdiv.pair.linkage.choice import Choice
-from seqdiv.pair.matching import prepare_screening, screen_queries
-from seqdiv.pair.text import lists
-from seqdiv.pair.text.files import NameList
+from seqdiv.pair.linkage.listing import CandidateList
+from seqdiv.pair.linkage.pairs import PAIR_ROLES
+from seqdiv.pair.linkage.preparation import Lists, prepare_screening
+from seqdiv.pair.linkage.ranking import Selection, rank_queries
+from seqdiv.pair.linkage.screening import Screening
+from seqdiv.pair.matching import screen_queries
+from seqdiv.pair.records.options import Equivalents, RecordOptions
+from seqdiv.pair.text.dictionary import Dictionary
+from seqdiv.pair.text.files import ListRequest, NameList, NamePairs
 from seqdiv.pair.text.tokens import has_tokens
-from seqdiv.results.evaluation import Evaluation, build_evaluation
+from seqdiv.results.evaluation import Evaluation, LabelledEvaluation, build_evaluation
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 from seqdiv.runtime.parallel import Workers
 
@@ -35,19 +49,26 @@ def evaluate(
     pairs: PairsLike,
     candidates: Iterable[str] | PathLike | None = None,
     *,
+    label: str | int | None = None,
+    each: PathLike | None = None,
+    equivalents: Equivalents | None = None,
     seed: int = 0,
     candidate_column: object = None,
     workers: Workers = None,
     **reading: Unpack[PairOptions],
-) -> Evaluation:
-    """Match the sources of true pairs against their targets, and report how well that goes.
+) -> Evaluation | LabelledEvaluation:
+    """Report how well a model finds true pairs in a list, or tells true pairs from false ones.
 
-    A source that has several targets counts once, and any of them is right.
+    Without `label`, every pair is true, and the sources are matched against all the targets. A
+    source that has several targets counts once, and any of them is right.
 
     Args:
         model: a pair model, its path, a ready model such as "en-ru", or "auto" to choose by script.
         pairs: the path of a table of two columns, a DataFrame, or (source, target) tuples.
         candidates: more names to look among, or the path of a list of them.
+        label: the column that says whether each pair is true. Each is then judged on its own.
+        each: with `label`, a .tsv, .csv or .xlsx in which to write every pair's probability.
+        equivalents: rows of words that mean the same, or the path of a table of them.
         seed: chooses the half of the targets that is removed to test the probabilities.
         candidate_column: the column of `candidates` that holds the names, if it is a table.
         workers: a number of threads or a Dask client; by default, a thread for each core.
@@ -55,6 +76,7 @@ def evaluate(
 
     Returns an `Evaluation`: the share of sources whose target is ranked `first`, the
     `calibration_error`, and the precision and recall at several `thresholds` of probability.
+    With `label` it is a `LabelledEvaluation`, which has the `precision`, `recall` and `f1`.
 
     Example:
         >>> import seqdiv
@@ -64,17 +86,49 @@ def evaluate(
     """
     if not isinstance(seed, Integral) or seed < 0:
         raise SeqdivError(f"the seed is {seed!r}", "give a whole number of 0 or more")
-    table = as_pairs(pairs, reading)
+    given = None if choice.is_auto(model) else as_pair_model(model)
+    if given is not None and not given.is_calibrated and label is not None:
+        raise SeqdivError(
+            "the model was trained on too few pairs to give probabilities",
+            "train on 200 different names or more",
+        )
+    dictionary = RecordOptions(equivalents=equivalents).load_dictionary(
+        reading.get("encoding", "utf-8")
+    )
+    if label is not None:
+        if candidates is not None:
+            raise SeqdivError(
+                "labelled pairs are judged one by one", f"leave out {spell_option('candidates')}"
+            )
+        return evaluate_labelled(given, as_labelled_pairs(pairs, label, reading), dictionary, each)
+    if each is not None:
+        raise SeqdivError(
+            f"{spell_option('each')} is for labelled pairs", f"give {spell_option('label')} too"
+        )
+    table, more = as_pairs(pairs, reading), NameList([], {})
+    if candidates is not None:
+        request = ListRequest(
+            candidate_column, "candidate_column", "".join(table.targets[:_SAMPLED_TARGETS])
+        )
+        more = as_name_list(candidates, request, reading)
+    return evaluate_ranking(given, table, more, dictionary, seed, workers)
+
+
+def evaluate_ranking(
+    model: PairHMM | None,
+    table: NamePairs,
+    more: NameList,
+    dictionary: Dictionary,
+    seed: int,
+    workers: Workers,
+) -> Evaluation:
+    """Return the evaluation of true pairs, whose targets are listed after `more` names."""
     known = [
         pair
         for pair in zip(table.sources, table.targets, strict=True)
         if all(map(has_tokens, pair))
     ]
-    more = NameList([], {})
-    if candidates is not None:
-        alphabet = "".join(table.targets[:_SAMPLED_TARGETS])
-        more = as_name_list(candidates, candidate_column, "candidate", reading, alphabet)
-    others, notes = more.names, [*table.notes, *more.notes]
+    others, notes = list(filter(has_tokens, more.names)), [*table.notes, *more.notes]
     if len(known) < len(table.sources):
         notes.append(
             f"left out {quantify(len(table.sources) - len(known), 'pair')} with an empty name"
@@ -83,7 +137,7 @@ def evaluate(
     listed = list(dict.fromkeys([*others, *(target for _, target in known)]))
     if others and (added := len(listed) - len(set(others))):
         logging.getLogger("seqdiv").info(f"added {quantify(added, 'target')} to the candidates")
-    alike = lists.find_first_alike(lists.tokenize_names(listed)[0])
+    alike = CandidateList.of(listed, dictionary).alike
     truths = _find_true_targets(known, listed, alike)
     groups = _group_by_shared_targets(truths.values())
     if len(groups) < 2:
@@ -92,14 +146,18 @@ def evaluate(
             "give two different pairs or more, which no shared name connects",
         )
 
-    choices = choice.chosen(model, list(truths), listed, ("sources", "targets"), notes)
+    def match_among(kept: Ints, notes: list[str]) -> tuple[Screening, Bools, Floats]:
+        sides = NameList(list(truths), {}), NameList([listed[j] for j in kept.tolist()], {})
+        screening = prepare_screening(
+            model, Lists(*sides, dictionary=dictionary, roles=PAIR_ROLES), 0.5, notes
+        )
+        return screening, *_judge_best(screening, list(truths.values()), alike[kept], workers)
+
     is_removed = np.isin(alike, _choose_half(groups, seed))
-    is_first, _ = _match_among_kept(
-        choices, truths, listed, alike, np.ones(len(listed), bool), workers
-    )
-    is_right, chances = _match_among_kept(choices, truths, listed, alike, ~is_removed, workers)
+    screening, is_first, _ = match_among(np.arange(len(listed)), notes)
+    _, is_right, chances = match_among(np.flatnonzero(~is_removed), [])
     has_match = np.array([not is_removed[list(own)].all() for own in truths.values()])
-    models = dict.fromkeys(escape_controls(each.described) for each in choices)
+    models = dict.fromkeys(escape_controls(part.choice.describe()) for part in screening.parts)
     distinct = len(np.unique(alike))
     inputs = (*models, *table.inputs, *more.inputs)
     result = build_evaluation(is_first, is_right, chances, has_match, distinct, inputs)
@@ -150,28 +208,18 @@ def _choose_half(groups: list[list[set[int]]], seed: int) -> list[int]:
     return [target for own in taken for target in own]
 
 
-def _match_among_kept(
-    choices: list[Choice],
-    truths: dict[str, set[int]],
-    listed: Sequence[str],
-    alike: Ints,
-    is_kept: Bools,
-    workers: Workers,
+def _judge_best(
+    screening: Screening, truths: list[set[int]], identities: Ints, workers: Workers
 ) -> tuple[Bools, Floats]:
     """Return for each source whether its best candidate is right, and that one's probability.
 
-    Only the `listed` names that `is_kept` marks are candidates. A source that gets none has False
-    and 0.
+    Candidate j is right for source i if identities[j] is among truths[i].
     """
-    kept, wanted = np.flatnonzero(is_kept), list(truths.values())
     is_right, chances = np.zeros(len(truths), bool), np.zeros(len(truths))
-    narrowed = [c._replace(candidates=np.flatnonzero(np.isin(kept, c.candidates))) for c in choices]
-    narrowed = [each for each in narrowed if len(each.candidates)]
-    if not narrowed:
-        return is_right, chances
-    screening = prepare_screening(narrowed, list(truths), [listed[j] for j in kept.tolist()])
-    for hits, _ in screen_queries(screening, len(truths), 1, workers):
-        found = zip(hits.query.tolist(), alike[kept[hits.candidate]].tolist(), strict=True)
-        is_right[hits.query] = [name in wanted[query] for query, name in found]
-        chances[hits.query] = hits.probability
+    for chunk in screen_queries(rank_queries, Selection(screening), workers):
+        best = take_rows(chunk.shown, chunk.shown.rank == 0)
+        queries = best.hits.best.query
+        found = zip(queries.tolist(), identities[best.name].tolist(), strict=True)
+        is_right[queries] = [name in truths[query] for query, name in found]
+        chances[queries] = best.probability
     return is_right, chances

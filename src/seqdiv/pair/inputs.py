@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Iterable, Mapping, Set, Sized
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +17,14 @@ from seqdiv.formats import pretrained
 from seqdiv.io.corpus.items import has_counts, split_counts
 from seqdiv.io.source import FileOptions, PathLike, split_selection
 from seqdiv.models.pair_hmm.model import PairHMM
-from seqdiv.pair.text.files import NameList, NamePairs, read_names, read_pairs
+from seqdiv.pair.text.files import ListRequest, NameList, NamePairs, read_names, read_pairs
+from seqdiv.pair.text.headings import heads_names
 from seqdiv.pair.text.table import Column
 
 #: A path to a table of two columns, a DataFrame of them, or (source, target) tuples.
 PairsLike = PathLike | Iterable[tuple[str, str]] | NamePairs
 
-_LISTS = {"query": "queries", "candidate": "candidates"}
+_LISTS = {"query": "queries", "candidate": "candidates", "": "records"}
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -120,52 +121,77 @@ def as_strings(names: Iterable[str], what: str) -> list[str]:
     return listed
 
 
-def as_name_list(
-    names: Any, column: Any, role: str, reading: Mapping[str, Any], alphabet: str = ""
-) -> NameList:
-    """Return the names of a file or of any iterable or, with a `column`, those of a table.
+def as_name_list(names: Any, request: ListRequest, reading: Mapping[str, Any]) -> NameList:
+    """Return the names of a file, of any iterable or of a table, with the columns requested.
 
-    `role` is "query" or "candidate", and `alphabet` is the model's for it. A missing value in a
-    column or a Series is an empty name, as an empty cell of a file is.
+    A missing value in a column or a Series is an empty name, as an empty cell of a file is.
     """
-    what, option = _LISTS[role], f"{role}_column"
-    options = _gather_options(reading, role)
+    role = request.keyword.removesuffix("column").removesuffix("_")
+    what, options, column = _LISTS[role], _gather_options(reading, role), request.column
     if isinstance(names, str | os.PathLike):
         if os.fspath(names) != "-" and not Path(split_selection(names)[0]).exists():
             raise SeqdivError(
                 "there is no such file", "check the path, or give a list of names", file=str(names)
             )
         joined = "+".join(map(str, column)) if isinstance(column, list) else column
-        return read_names(names, joined, role, options, alphabet)
+        return read_names(names, request._replace(column=joined), options)
     table: Any = _ColumnTable.of(names, what) if _is_columns(names) else names
     headings = list(getattr(table, "columns", ()))
+    if not headings and (column is not None or request.fields):
+        option = request.keyword if column is not None else next(iter(request.fields.values()))
+        raise SeqdivError(f"the {what} have no columns", f"leave out {option}")
+    if not getattr(table, "shape", ()):
+        return NameList(as_strings(table, what), {})
+    if not headings:
+        return _join_columns([_get_only_column(table, what) if _is_table(table) else table], what)
+
+    places = {
+        own: _find_heading(headings, own, what, option) for own, option in request.fields.items()
+    }
+    wanted = column if isinstance(column, list) else [column]
     if column is None:
-        if len(headings) > 1:
+        wanted = [heading for heading in headings if not request.reserves(heading)]
+        if len(wanted) > 1:
+            wanted = [heading for heading in wanted if heads_names(str(heading))]
+        if len(wanted) != 1:
             raise SeqdivError(
                 f"the {what} are a table of {len(headings)} columns",
                 "give the one that holds the names, such as frame['name'], or its heading as "
-                f"{option}",
+                f"{request.keyword}",
             )
-        if not getattr(table, "shape", ()):
-            return NameList(as_strings(table, what), {})
-        only = _get_only_column(table, what) if _is_table(table) else table
-        return _join_columns([only], what)
-    if not headings:
-        raise SeqdivError(f"the {what} have no columns", f"leave out {option}")
-    wanted = column if isinstance(column, list) else [column]
-    if not wanted or any(headings.count(heading) != 1 for heading in wanted):
-        raise SeqdivError(
-            f"the {what} have no single column {reprlib.repr(column)}",
-            f"give {option} from {reprlib.repr(headings)}",
-        )
+    chosen = [_find_heading(headings, own, what, request.keyword) for own in wanted or [column]]
     cells = np.asarray(table, object)
-    listed = _join_columns([cells[:, headings.index(heading)] for heading in wanted], what)
     others = {
         f"{heading}_{k + 1}" if heading in headings[:k] else str(heading): cells[:, k].tolist()
         for k, heading in enumerate(headings)
-        if heading not in wanted
+        if k not in chosen or request.carries_names
     }
-    return listed._replace(others=others)
+    fields = {own: cells[:, k].tolist() for own, k in places.items()}
+    return _join_columns([cells[:, k] for k in chosen], what)._replace(others=others, fields=fields)
+
+
+def _find_heading(headings: list[Any], heading: Any, what: str, option: str) -> int:
+    """Return the place of the one column with this heading, which the user gave as `option`."""
+    if headings.count(heading) != 1:
+        raise SeqdivError(
+            f"the {what} have no single column {reprlib.repr(heading)}",
+            f"give {option} from {reprlib.repr(headings)}",
+        )
+    return headings.index(heading)
+
+
+def as_labelled_pairs(pairs: PairsLike, label: Any, reading: Mapping[str, Any]) -> NamePairs:
+    """Return the pairs of a path or of a table, with the cells of its column `label`."""
+    if isinstance(pairs, str | os.PathLike):
+        columns = reading.get("source"), reading.get("target")
+        return read_pairs(pairs, *columns, _gather_options(reading), label)
+    table: Any = _ColumnTable.of(pairs, "pairs") if _is_columns(pairs) else pairs
+    headings = list(getattr(table, "columns", ()))
+    if not headings:
+        raise SeqdivError("the pairs have no columns", "give a DataFrame, or a mapping of columns")
+    place, cells = _find_heading(headings, label, "pairs", "label"), np.asarray(table, object)
+    rest = _ColumnTable(headings[:place] + headings[place + 1 :], np.delete(cells, place, axis=1))
+    return as_pairs(cast(PairsLike, rest))._replace(labels=cells[:, place].tolist())
 
 
 def _join_columns(columns: list[Iterable[Any]], what: str) -> NameList:

@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from seqdiv.errors import escape_controls
 from seqdiv.results.convergence import Convergence
 from seqdiv.results.corpus import CorpusScore, Point
-from seqdiv.results.evaluation import Evaluation
+from seqdiv.results.evaluation import Evaluation, LabelledEvaluation
 from seqdiv.results.fit import Fit
 from seqdiv.results.measure import describe_unit
 from seqdiv.results.text import format_interval
@@ -37,20 +37,26 @@ def plot_against_size(result: Convergence | CorpusScore | Fit) -> Figure:
     return figure
 
 
-def plot_evaluation(result: Evaluation) -> Figure:
+def plot_evaluation(result: Evaluation | LabelledEvaluation) -> Figure:
     """Return a calibration plot, beside precision, recall and false alarms by threshold."""
     figure = Figure(figsize=(9, 4.2), dpi=130, layout="constrained")
     left, right = figure.subplots(1, 2)
     stated, found, queries = np.array([(b.probability, b.right, b.queries) for b in result.bins]).T
     left.plot([0, 1], [0, 1], color="black", linewidth=0.8)
     left.scatter(stated, found, 15 + 300 * queries / queries.sum())
-    left.set(xlabel="Probability of the best candidate", ylabel="Share that is right")
-    left.set_title(f"Calibration error {result.calibration_error:.3f}; area shows the queries")
+    if isinstance(result, Evaluation):
+        subject, items = "best candidate", "queries"
+        absent = f"{result.absent:,} of {result.queries:,} have no match"
+    else:
+        subject, items = "pair", "pairs"
+        absent = f"{result.pairs - result.true_pairs:,} of {result.pairs:,} pairs are false"
+    left.set(xlabel=f"Probability of the {subject}", ylabel="Share that is right")
+    left.set_title(f"Calibration error {result.calibration_error:.3f}; area shows the {items}")
     thresholds = [row.threshold for row in result.thresholds]
     for name in "precision", "recall", "false_alarms":
         shares = np.array([getattr(row, name) for row in result.thresholds], float)
         right.plot(thresholds, shares, marker=".", label=name.replace("_", " "))
-    right.set(xlabel="Threshold", title=f"{result.absent:,} of {result.queries:,} have no match")
+    right.set(xlabel="Threshold", title=absent)
     right.legend(frameon=False)
     for axes in left, right:
         axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))

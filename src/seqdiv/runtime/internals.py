@@ -168,7 +168,9 @@ def _load(typing: Any, array: Any, run: Any) -> Any:
     """Emit a load of one run of an array's items into lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_emit_run_address(context, builder, array, arguments), align=4)
+        return builder.load(
+            _emit_run_address(context, builder, array, arguments), align=array.dtype.bitwidth // 8
+        )
 
     return _Lanes(array.dtype)(array, types.int64), generate
 
@@ -177,7 +179,11 @@ def _store(typing: Any, array: Any, run: Any, value: Any) -> Any:
     """Emit a store of lanes into one run of an array's items."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _emit_run_address(context, builder, array, arguments), align=4)
+        builder.store(
+            arguments[2],
+            _emit_run_address(context, builder, array, arguments),
+            align=array.dtype.bitwidth // 8,
+        )
 
     return types.void(array, types.int64, _Lanes(array.dtype)), generate
 
@@ -208,13 +214,18 @@ def _times(typing: Any, left: Any, right: Any) -> Any:
 
 
 def _plus(typing: Any, left: Any, right: Any) -> Any:
+    if isinstance(left.element, types.Integer):
+        return _define_lanewise(left, lambda builder, a, b: builder.add(a, b))
     return _define_lanewise(left, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
 
 
 def _larger(typing: Any, left: Any, right: Any) -> Any:
-    return _define_lanewise(
-        left, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
-    )
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        is_integer = isinstance(left.element, types.Integer)
+        compare = builder.icmp_signed if is_integer else builder.fcmp_ordered
+        return builder.select(compare(">", a, b), a, b)
+
+    return _define_lanewise(left, emit)
 
 
 # The trial

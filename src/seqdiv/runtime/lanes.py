@@ -1,7 +1,7 @@
-"""A vector of 32 floats or doubles for kernels, which LLVM maps onto the widest registers it has.
+"""A vector of 32 numbers for kernels, which LLVM maps onto the widest registers it has.
 
 Left to vectorise a loop by itself, the compiler keeps every partial result in memory. With this
-type they stay in registers.
+type they stay in registers. The numbers are floats, doubles or, but for `times`, signed integers.
 
 The functions below define the operations on small arrays, and run only where the intrinsics of
 `internals.py` do not. Those check no bounds, and may fuse `times` and `plus` into one rounding.
@@ -11,12 +11,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from seqdiv.runtime import internals
+from seqdiv.runtime.arrays import aligned_zeros
 from seqdiv.runtime.internals import LANES
 from seqdiv.runtime.jit import inlined
 
-__all__ = ["LANES", "larger", "load", "plus", "splat", "store", "times"]
+__all__ = ["LANES", "allocate_lanes", "larger", "load", "plus", "splat", "store", "times"]
+
+
+def allocate_lanes(runs: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Return zeros that start on a cache line, with a row of LANES items for each run."""
+    return aligned_zeros(runs, LANES * np.dtype(dtype).itemsize // 8).view(dtype)
 
 
 def _prefer_intrinsic(plain: Callable[..., Any]) -> Any:

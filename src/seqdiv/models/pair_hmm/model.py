@@ -33,7 +33,7 @@ from seqdiv.models.pair_hmm.parts import (
 )
 from seqdiv.models.pair_hmm.safety import SafeNullModel
 from seqdiv.models.pair_hmm.spelling import spell_pairs
-from seqdiv.models.pair_hmm.whole_names import SPELLINGS, NameWeights, TokenMemory
+from seqdiv.models.pair_hmm.whole_names import SpellingWeights, TokenMemory
 from seqdiv.models.strings import Strings
 from seqdiv.runtime.arrays import Floats, Ints
 
@@ -55,7 +55,6 @@ class Training:
     discount: float | None = None  # of the context model
     held_out_cross_entropy: float | None = None
     true_share: float | None = None  # with `noisy`
-    fitted_names: int = 0  # the held-out full names on which the weights of names were fitted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,13 +69,10 @@ class PairHMM(CompiledModel):
     initials: (
         BigramExtras  # the log-odds of two first letters, as source code × width + target code
     )
-    calibration: tuple[float, float]  # a scale and an offset on log-odds in nats
+    spelling_weights: SpellingWeights
     training: Training
     notes: tuple[str, ...] = ()
     memory: TokenMemory = field(default_factory=TokenMemory, kw_only=True)
-    spellings: float = field(default=SPELLINGS, kw_only=True)
-    likeness: float = field(default=0.0, kw_only=True)  # of single tokens, as in `NameWeights`
-    fitted_weights: NameWeights | None = field(default=None, kw_only=True)
     name: str = field(default="", kw_only=True)
     read_as: str = field(default="", kw_only=True)
 
@@ -109,12 +105,7 @@ class PairHMM(CompiledModel):
             _require(UNSEEN not in np.array(codes), "a context has an unseen character")
         _check_keys(self.initials, shape[0] * shape[1])
         _require(not len(self.classic.bigrams.keys), "the three-state model has contexts")
-        _require(
-            0 < self.calibration[0] < 100 and abs(self.calibration[1]) < 100,
-            "the calibration is out of range",
-        )
-        are_valid = self.name_weights.are_valid and 1 <= self.spellings < 1e100
-        _require(are_valid and 0 <= self.likeness < 100, "the weights of names are out of range")
+        _require(self.spelling_weights.are_valid, "the calibration is out of range")
         shares = (share for side in self.memory.shares for share in side.values())
         _require(all(0 < share <= 1 for share in shares), "a share is not between 0 and 1")
         syllables = (pair for side in self.memory.syllables for pair in side.items())
@@ -132,9 +123,9 @@ class PairHMM(CompiledModel):
         return self.training.held_out_cross_entropy is not None
 
     @property
-    def name_weights(self) -> NameWeights:
-        """The weights by which whole names are matched: fitted ones, or else the usual ones."""
-        return self.fitted_weights or NameWeights.from_calibration(self.calibration)
+    def calibration(self) -> tuple[float, float]:
+        """The scale and the offset that turn log-odds, in nats, into a log Bayes factor."""
+        return self.spelling_weights.scale, self.spelling_weights.offset
 
     @property
     def edits(self) -> EditModel:

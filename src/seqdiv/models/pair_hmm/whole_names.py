@@ -4,43 +4,30 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-#: Among N candidates, a token's best match is another person's spelling of it with odds of about N
-#: in this many, unless training finds otherwise.
-SPELLINGS = 500_000.0
-#: The usual weights are near those fitted for Russian, Hebrew and Korean. A token of a full name
-#: gets this much beyond the offset of a single one, and these shares of the scale are taken back.
-_OFFSET, _LIKENESS, _KINSHIP = 1.3, 0.22, 0.3
-
 
 @dataclass(frozen=True)
-class NameWeights:
-    """These weigh the model of a whole name, which `pair/linkage/evidence.py` defines."""
+class SpellingWeights:
+    """These turn a model's log-odds into the terms of `pair/linkage/scoring.py`.
 
-    scale: float  # on the log-odds of two tokens
-    offset: float
-    likeness: float  # for each nat of their information, what strangers' tokens may share
-    kinship: float  # and what those of namesakes may share beyond that
-    join: float = 1.0  # the nats charged for reading two tokens as one
-    omission: float = 2.0  # the nats charged for a token that only one name has
-    conflict: float = 0.04  # the chance that a token of a true match is another name altogether
-    namesake: float = 0.4  # the weight of another person who differs in that token
+    The defaults are for a model with too few pairs to fit its own.
+    """
 
-    @classmethod
-    def from_calibration(cls, calibration: tuple[float, float]) -> "NameWeights":
-        """Return the usual weights, for a model that had too few full names to fit its own.
-
-        `calibration` is the scale and the offset of the log-odds of single tokens.
-        """
-        scale, offset = calibration
-        return cls(scale, offset + _OFFSET, _LIKENESS * scale, _KINSHIP * scale)
+    scale: float = 0.6  # on the log-odds of two tokens
+    offset: float = 0.0
+    likeness: float = 0.0  # for each nat of their information, what strangers' tokens may share
+    log_spellings: float = 14.0  # of the number of tokens among which one has a look-alike
+    fit: float = 0.65  # the share of their information that a true pair's log-odds usually reach
+    spread: float = 4.0  # the nats by which they usually stray from that
 
     @property
     def are_valid(self) -> bool:
         """Tell whether every weight lies in its allowed range."""
-        charges = self.likeness, self.kinship, self.join, self.omission, abs(self.offset)
-        factors = self.scale, self.conflict, self.namesake
-        in_range = all(0 <= x < 100 for x in charges) and all(0 < x < 100 for x in factors)
-        return in_range and self.conflict < 1
+        sizes = self.likeness, self.log_spellings, abs(self.offset), abs(self.fit)
+        return (
+            0 < self.scale < 100
+            and 0 < self.spread < 100
+            and all(0 <= size < 100 for size in sizes)
+        )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Keeping the best few scores of each query, in heaps of a fixed size."""
 
 from seqdiv.runtime.arrays import Floats, Ints
-from seqdiv.runtime.jit import inlined, kernel
+from seqdiv.runtime.jit import inlined
 
 
 @inlined
@@ -22,10 +22,3 @@ def offer_to_heap(scores: Floats, ids: Ints, score: float, member: int) -> None:
         scores[at], ids[at] = scores[child], ids[child]
         at, child = child, 2 * child + 1
     scores[at], ids[at] = score, member
-
-
-@kernel
-def offer_scores(scores: Floats, ids: Ints, rows: Ints, new_scores: Floats, members: Ints) -> None:
-    """Offer candidate members[k] with new_scores[k] to row rows[k] of the heaps."""
-    for k in range(len(rows)):
-        offer_to_heap(scores[rows[k]], ids[rows[k]], new_scores[k], members[k])

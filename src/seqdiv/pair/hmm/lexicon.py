@@ -1,6 +1,6 @@
 """Finding, among very many target strings, those that are likeliest to go with each query.
 
-The SIMD kernel generates candidates by the three-state model, and the full model rescores the best.
+The prefilter proposes strings, and the full model scores those.
 """
 
 from dataclasses import dataclass
@@ -10,13 +10,18 @@ import numpy as np
 
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.strings import Strings
-from seqdiv.pair.hmm import heaps, lattice, simd
+from seqdiv.pair.arrays import take_rows
+from seqdiv.pair.hmm import lattice
+from seqdiv.pair.hmm.prefilter import Cutoff, Prefilter, build_prefilter, find_best
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 
-#: A query gets this many candidates under a three-state model, which needs no rescoring.
-_CLASSIC_CANDIDATES = 20
-#: The context model rescores up to this many, if they are within `_MARGIN` nats of the best.
-_CONTEXT_CANDIDATES, _MARGIN = 100, 9.0
+#: Up to this many strings are scored in full, if their estimates are within `_MARGIN` nats of the
+#: best one. The estimates are nearer to the scores of a model without contexts, so it needs fewer.
+_MOST_SCORED, _MOST_IF_CLASSIC, _MARGIN = 100, 25, 13.0
+#: Of those, the ones within so many nats of the best are listed.
+_CLOSE = 12.0
+#: `find_alike` scores so many strings, if their estimates reach this part of what it asks for.
+_MOST_ALIKE, _ESTIMATED = 10, 0.5
 
 
 class Partners(NamedTuple):
@@ -30,83 +35,51 @@ class Partners(NamedTuple):
 
 @dataclass(frozen=True)
 class TargetLexicon:
-    """Target strings, laid out so that the SIMD kernel can score a query against them all."""
+    """Target strings, laid out so that a query can be compared with them all."""
 
     model: PairHMM
     strings: Strings
     null_log_probs: Floats  # each string's log-probability under the null model
-    bonus: Floats  # what is added to a string's log-probability to rank it as a candidate
-    blocks: simd.CandidateBlocks
-    classic: lattice.EditWeights
+    prefilter: Prefilter
 
     @classmethod
-    def of(
-        cls,
-        model: PairHMM,
-        strings: Strings,
-        null_log_probs: Floats | None = None,
-        bonus: Floats | None = None,
-    ) -> "TargetLexicon":
-        """Lay out the strings for a model.
-
-        By default their log-probabilities under the null model are computed here, and `bonus` is
-        such that candidates are ranked by their log-odds.
-        """
-        null_log_probs = (
-            model.null_log_probs(1, strings) if null_log_probs is None else null_log_probs
+    def of(cls, model: PairHMM, strings: Strings) -> "TargetLexicon":
+        """Lay out the strings, so that they are ranked by their log-odds under a model."""
+        prefilter = build_prefilter(
+            model.classic, strings, -model.null_log_probs(1, strings, classic=True)
         )
-        bonus = -model.null_log_probs(1, strings, classic=True) if bonus is None else bonus
-        blocks = simd.build_blocks(model.classic, strings, bonus)
-        return cls(
-            model=model,
-            strings=strings,
-            null_log_probs=null_log_probs,
-            bonus=bonus,
-            blocks=blocks,
-            classic=lattice.EditWeights.of(model.classic),
-        )
+        return cls(model, strings, model.null_log_probs(1, strings), prefilter)
 
-    def generate_candidates(
-        self, queries: Strings, wanted: simd.Wanted, viterbi: bool = False
-    ) -> tuple[Ints, Floats]:
-        """Return the indices and scores of each query's best strings, in a row and best first.
-
-        A score is the log-probability under the three-state model, plus `bonus`. The index -1 fills
-        a short row.
-        """
-        wanted = wanted._replace(most=min(wanted.most, len(self.bonus)))
-        ids, scores, (i, j) = simd.find_best(self.blocks, queries, viterbi, wanted)
-        if len(i):
-            redone = lattice.score_pairs(self.classic, queries, self.strings, viterbi, (i, j))
-            heaps.offer_scores(scores, ids, i, redone + self.bonus[j], j)
-        order = np.argsort(-scores)
-        return np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
+    def find_alike(self, weights: lattice.EditWeights, queries: Strings, share: float) -> Partners:
+        """Return the best few pairs whose log-odds reach this share of their mean information."""
+        least = (1 - share * _ESTIMATED) * self.model.null_log_probs(0, queries, classic=True)
+        ids = find_best(self.prefilter, queries, Cutoff(_MOST_ALIKE, least=least))[0]
+        i, at = np.nonzero(ids >= 0)
+        j = ids[i, at]
+        nulls = self.model.null_log_probs(0, queries)[i] + self.null_log_probs[j]
+        odds = lattice.score_pairs(weights, queries, self.strings, pairs=(i, j)) - nulls
+        return take_rows(Partners(i, j, odds, np.ones(len(i), bool)), odds > -share * nulls / 2)
 
     def find_partners(
         self, weights: lattice.EditWeights, queries: Strings, needed: int
     ) -> Partners:
         """Return at least the `needed` best strings for each query, with their letters' log-odds.
 
-        If none is needed, only those with positive log-odds by the three-state model are listed.
+        If none is needed, only those whose estimated log-odds are positive are listed.
         """
-        is_classic = self.model.context is None
-        usual, margin = (
-            (_CLASSIC_CANDIDATES, np.inf) if is_classic else (_CONTEXT_CANDIDATES, _MARGIN)
-        )
+        most = _MOST_SCORED if self.model.context else _MOST_IF_CLASSIC
         least = -np.inf if needed else self.model.null_log_probs(0, queries, classic=True)
-        ids, coarse = self.generate_candidates(
-            queries, simd.Wanted(max(needed, usual), needed, margin, least)
+        ids, estimates = find_best(
+            self.prefilter, queries, Cutoff(max(needed, most), needed, _MARGIN, least)
         )
-        place = np.arange(ids.shape[1])
-        is_close = (place < usual) & (coarse > coarse[:, :1] - margin)
-        i, at = np.nonzero((is_close | (place < needed)) & (ids >= 0))
-        j, odds = ids[i, at], coarse[i, at]
-        redo = np.flatnonzero((at < needed) | (not is_classic))
-        together = lattice.score_pairs(weights, queries, self.strings, pairs=(i[redo], j[redo]))
-        odds[redo] = together - self.null_log_probs[j[redo]]
-        return Partners(
-            query=i,
-            string=j,
-            odds=odds - self.model.null_log_probs(0, queries)[i],
-            is_close=is_close[i, at],
-        )
+        i, at = np.nonzero(ids >= 0)
+        j = ids[i, at]
+        together = lattice.score_pairs(weights, queries, self.strings, pairs=(i, j))
+        odds = np.full(ids.shape, -np.inf)
+        odds[i, at] = together - self.model.null_log_probs(0, queries)[i] - self.null_log_probs[j]
+        is_close = (np.arange(ids.shape[1]) < most) & (estimates > estimates[:, :1] - _MARGIN)
+        is_close &= odds > np.where(is_close, odds, -np.inf).max(axis=1, keepdims=True) - _CLOSE
+        is_kept = is_close.copy()
+        np.put_along_axis(is_kept, np.argsort(-odds)[:, :needed], True, axis=1)
+        i, at = np.nonzero(is_kept & (ids >= 0))
+        return Partners(query=i, string=ids[i, at], odds=odds[i, at], is_close=is_close[i, at])

@@ -30,10 +30,9 @@ import numpy as np
 
 from seqdiv.models.pair_hmm.parts import END, GAP, EditModel, M, X, Y
 from seqdiv.models.strings import Strings
-from seqdiv.pair.hmm.heaps import offer_to_heap
-from seqdiv.runtime.arrays import Floats, Ints, Singles, aligned_zeros, compute_offsets
+from seqdiv.runtime.arrays import Floats, Ints, Singles, compute_offsets
 from seqdiv.runtime.jit import inlined, kernel
-from seqdiv.runtime.lanes import LANES, larger, load, plus, splat, store, times
+from seqdiv.runtime.lanes import LANES, allocate_lanes, larger, load, plus, splat, store, times
 
 #: Singles end just below 2^128.
 _START = np.float32(2.0**126)
@@ -139,19 +138,14 @@ def _make_workspace(
     work = _Workspace(
         queries=Strings(queries.first, codes[1:].astype(np.int32)),
         alphabet=alphabet,
-        table=_allocate_lanes(len(alphabet) * _LONGEST),
-        feeds=_allocate_lanes((_LAST_FEEDS_ROW + 1) * 2 * (_LONGEST + 1)),
-        totals=_allocate_lanes(2),
+        table=allocate_lanes(len(alphabet) * _LONGEST, np.float32),
+        feeds=allocate_lanes((_LAST_FEEDS_ROW + 1) * 2 * (_LONGEST + 1), np.float32),
+        totals=allocate_lanes(2, np.float32),
         order=order,
         shared=shared,
         viterbi=viterbi,
     )
     return work, queries.sum_per_string(lambda part: blocks.source_bounds[part.events])
-
-
-def _allocate_lanes(rows: int) -> Singles:
-    """Return aligned zeros in single precision, with a column for each SIMD lane."""
-    return aligned_zeros(rows, LANES // 2).view(np.float32)  # two singles to a double
 
 
 def _sort_by_prefix(queries: Strings) -> tuple[Ints, Ints]:
@@ -182,70 +176,6 @@ def score_all(blocks: CandidateBlocks, queries: Strings, viterbi: bool, candidat
     scores = np.empty((len(bounds), candidates), np.float32)
     _score_all(blocks, work, bounds, scores)
     return scores
-
-
-class Wanted(NamedTuple):
-    """Which candidates to keep: each query's `most` best, of those that score above its `least`.
-
-    Beyond the `needed` best, one that is `margin` below the very best may be left out.
-    """
-
-    most: int
-    needed: int = 0
-    margin: float = np.inf
-    least: Floats | float = -np.inf
-
-
-class _BestSoFar(NamedTuple):
-    """Two heaps for each query: of its `most` best candidates so far, and of its `needed` best."""
-
-    scores: Floats
-    ids: Ints
-    needed_scores: Floats
-    needed_ids: Ints
-    best: Floats
-    worst: Floats  # the least score that is still wanted
-    margin: float
-
-
-def _make_empty_heaps(wanted: Wanted, bounds: Floats) -> _BestSoFar:
-    """Return heaps without candidates, whose scores are shifted by each query's `bounds`."""
-    least, queries = wanted.least - bounds, len(bounds)
-    scores = np.repeat(least[:, None], wanted.most, axis=1)
-    needed = scores[:, : wanted.needed].copy() if wanted.needed else np.full((queries, 1), np.inf)
-    ids, needed_ids = np.full(scores.shape, -1), np.full(needed.shape, -1)
-    return _BestSoFar(
-        scores=scores,
-        ids=ids,
-        needed_scores=needed,
-        needed_ids=needed_ids,
-        best=least,
-        worst=least.copy(),
-        margin=wanted.margin,
-    )
-
-
-def find_best(
-    blocks: CandidateBlocks, queries: Strings, viterbi: bool, wanted: Wanted
-) -> tuple[Ints, Floats, Ints]:
-    """Return each query's best candidates and their scores, in no order. -1 fills a short row.
-
-    The third array holds the pairs (query, candidate), as two rows, that could not be scored in
-    single precision and might have been among the best.
-    """
-    work, bounds = _make_workspace(blocks, queries, viterbi)
-    top = blocks.bonus.max(axis=1)
-    scale = np.where(blocks.members >= 0, np.exp(blocks.bonus - top[:, None]), 0.0)
-    kept = _make_empty_heaps(wanted, bounds)
-    untrusted = np.zeros(
-        (len(bounds), len(top)), np.int64
-    )  # by query and block, a bit for each lane
-    _find_best(blocks, work, top, scale, kept, untrusted)
-    query, block = np.nonzero(untrusted)
-    bits = (untrusted[query, block][:, None] >> np.arange(LANES)) & 1
-    at, lane = np.nonzero(bits)
-    unscored = np.array([query[at], blocks.members[block[at], lane]])
-    return kept.ids, kept.scores + bounds[:, None], unscored
 
 
 @inlined
@@ -351,49 +281,3 @@ def _score_all(blocks: CandidateBlocks, work: _Workspace, bounds: Floats, scores
                     total = work.totals[_QUERY, lane]
                     score = math.log(total) + blocks.bonus[b, lane] + bounds[q]
                     scores[q, blocks.members[b, lane]] = score if total > least else np.nan
-
-
-@kernel
-def _find_best(
-    blocks: CandidateBlocks,
-    work: _Workspace,
-    top: Floats,
-    scale: Floats,
-    kept: _BestSoFar,
-    untrusted: Ints,
-) -> None:
-    """Keep each query's best scores in its heaps, and mark in `untrusted` the lanes to redo.
-
-    A lane's score is log(total) + bonus. With top the block's largest bonus, it beats the worst
-    score wanted if total·scale > bar, where scale = exp(bonus - top) and bar = exp(worst - top). So
-    most lanes need no logarithm. A total that is not trusted is known to be at most `least`.
-    """
-    for b in range(len(blocks.members)):
-        columns = _open_block(blocks, b, work)
-        for q in work.order:
-            least = _score_query(blocks, work, q, columns)
-            bar = math.exp(kept.worst[q] - top[b])
-            passing = 0
-            for lane in range(LANES):  # with no early exit, so that it is vectorised
-                if max(np.float64(work.totals[_QUERY, lane]), least) * scale[b, lane] >= bar:
-                    passing += 1
-            if passing == 0:
-                continue
-            for lane in range(LANES):
-                total, member = np.float64(work.totals[_QUERY, lane]), blocks.members[b, lane]
-                if member < 0 or max(total, least) * scale[b, lane] < bar:
-                    continue
-                if total > least:
-                    _keep_wanted(kept, q, math.log(total) + blocks.bonus[b, lane], member)
-                else:
-                    untrusted[q, b] |= 1 << lane
-
-
-@inlined
-def _keep_wanted(kept: _BestSoFar, q: int, score: float, member: int) -> None:
-    """Offer a candidate to both heaps of query q, and update the least score that q still wants."""
-    offer_to_heap(kept.scores[q], kept.ids[q], score, member)
-    offer_to_heap(kept.needed_scores[q], kept.needed_ids[q], score, member)
-    kept.best[q] = max(kept.best[q], score)
-    close = max(kept.scores[q, 0], kept.best[q] - kept.margin)
-    kept.worst[q] = min(kept.needed_scores[q, 0], close)

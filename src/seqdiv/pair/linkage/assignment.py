@@ -1,4 +1,4 @@
-"""Which tokens of two names belong together.
+"""Choosing which tokens of two names belong together.
 
 Single tokens are paired in the best order, by the Hungarian method. Then each link that joins
 neighbouring tokens is tried, the likeliest first, and kept if it raises the total.
@@ -23,7 +23,7 @@ class Spans(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Where the links of pair k lie, whose readings have rows[k] and columns[k] tokens."""
+    """Where the links of pair k lie, whose segmentations have rows[k] and columns[k] tokens."""
 
     rows: Ints
     columns: Ints
@@ -42,6 +42,7 @@ class Assignment(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Assignment":
+        """Return room enough for any two names."""
         size = limits.NAME_TOKENS + 1
         links, free = np.zeros((3, size), np.int64), np.zeros((2, size), np.int64)
         return cls(
@@ -49,16 +50,19 @@ class Assignment(NamedTuple):
         )
 
 
-def chosen_links(layout: Layout, spans: Spans, gains: Floats, omission: float) -> Bools:
-    """The links that give each pair its best sum of gains, less `omission` a token left over."""
+def choose_links(layout: Layout, spans: Spans, gains: Floats) -> Bools:
+    """Tell which links give each pair its best sum of gains. No gain is negative.
+
+    A link that gains nothing is never chosen.
+    """
     chosen = np.zeros(len(gains), bool)
-    _choose(layout, spans, gains, omission, Assignment.empty(), chosen)
+    _choose(layout, spans, gains, Assignment.empty(), chosen)
     return chosen
 
 
 @inlined
-def _best_pairing(room: Assignment, rows: int, columns: int, omission: float) -> float:
-    """The best total of gain[1 + i, 1 + j], less the charge for tokens left over.
+def _run_hungarian(room: Assignment, rows: int, columns: int) -> float:
+    """Return the best total of gain[1 + i, 1 + j] over pairs that share no row or column.
 
     Afterwards links[0, 1 + j] is 1 + the row paired with column j. The matrix is made square with
     partners that do not exist.
@@ -69,7 +73,7 @@ def _best_pairing(room: Assignment, rows: int, columns: int, omission: float) ->
     for i in range(n + 1):
         u[i], v[i], row_in[i] = 0.0, 0.0, 0
         for j in range(columns + 1 if i <= rows else 1, n + 1):
-            gain[i, j] = -omission
+            gain[i, j] = 0.0
     for i in range(1, n + 1):
         row_in[0], at = i, 0
         for j in range(n + 1):
@@ -97,7 +101,7 @@ def _best_pairing(room: Assignment, rows: int, columns: int, omission: float) ->
 
 
 @kernel
-def _pair_free(layout: Layout, k: int, gains: Floats, omission: float, room: Assignment) -> float:
+def _pair_free(layout: Layout, k: int, gains: Floats, room: Assignment) -> float:
     """Pair the tokens that no join holds, and return their total."""
     rows = _list_free(room, 0, layout.rows[k])
     columns = _list_free(room, 1, layout.columns[k])
@@ -105,11 +109,12 @@ def _pair_free(layout: Layout, k: int, gains: Floats, omission: float, room: Ass
         start = layout.cells[k] + room.free[0, i] * layout.columns[k]
         for j in range(columns):
             room.gain[1 + i, 1 + j] = gains[start + room.free[1, j]]
-    return _best_pairing(room, rows, columns, omission)
+    return _run_hungarian(room, rows, columns)
 
 
 @inlined
 def _list_free(room: Assignment, side: int, tokens: int) -> int:
+    """List the tokens of one side that no join holds, and return their number."""
     count = 0
     for token in range(tokens):
         if not room.taken[side, token]:
@@ -120,6 +125,7 @@ def _list_free(room: Assignment, side: int, tokens: int) -> int:
 
 @inlined
 def _is_free(room: Assignment, spans: Spans, link: int) -> bool:
+    """Tell whether no join holds any token of the link."""
     taken = 0
     for i in range(spans.rows[link]):
         taken += room.taken[0, spans.row[link] + i]
@@ -130,6 +136,7 @@ def _is_free(room: Assignment, spans: Spans, link: int) -> bool:
 
 @inlined
 def _mark(room: Assignment, spans: Spans, link: int, is_taken: bool) -> None:
+    """Record that a join holds the tokens of the link, or that it no longer does."""
     for i in range(spans.rows[link]):
         room.taken[0, spans.row[link] + i] = is_taken
     for j in range(spans.columns[link]):
@@ -137,26 +144,26 @@ def _mark(room: Assignment, spans: Spans, link: int, is_taken: bool) -> None:
 
 
 @kernel
-def _choose(
-    layout: Layout, spans: Spans, gains: Floats, omission: float, room: Assignment, chosen: Bools
-) -> None:
+def _choose(layout: Layout, spans: Spans, gains: Floats, room: Assignment, chosen: Bools) -> None:
+    """Mark the best links of every pair as `chosen`."""
     for k in range(len(layout.rows)):
         for token in range(max(layout.rows[k], layout.columns[k])):
             room.taken[0, token] = room.taken[1, token] = False
-        rest = _pair_free(layout, k, gains, omission, room)
+        rest = _pair_free(layout, k, gains, room)
         for link in range(layout.joins[k], layout.joins[k + 1]):
             if _is_free(room, spans, link):
                 _mark(room, spans, link, True)
-                rest_if_joined = _pair_free(layout, k, gains, omission, room)
+                rest_if_joined = _pair_free(layout, k, gains, room)
                 if gains[link] + rest_if_joined > rest:
                     chosen[link], rest = True, rest_if_joined
                 else:
                     _mark(room, spans, link, False)
         if layout.joins[k] < layout.joins[k + 1]:  # the room holds the last join that was tried
-            _pair_free(layout, k, gains, omission, room)
+            _pair_free(layout, k, gains, room)
         rows = _list_free(room, 0, layout.rows[k])
         for j in range(_list_free(room, 1, layout.columns[k])):
             i = room.links[0, 1 + j] - 1
             if i < rows:
                 row, column = room.free[0, i], room.free[1, j]
-                chosen[layout.cells[k] + row * layout.columns[k] + column] = True
+                link = layout.cells[k] + row * layout.columns[k] + column
+                chosen[link] = gains[link] > 0

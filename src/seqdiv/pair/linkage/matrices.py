@@ -2,115 +2,186 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.pair_hmm.parts import UNSEEN, CharacterSet, normalize_text
 from seqdiv.models.strings import Strings
-from seqdiv.pair.arrays import take_strings
+from seqdiv.pair.arrays import rank_within, split_keys, take_strings
 from seqdiv.pair.hmm import lattice, simd
-from seqdiv.pair.hmm.lexicon import TargetLexicon
-from seqdiv.pair.linkage import evidence
-from seqdiv.pair.linkage.blocking import RIVALS
+from seqdiv.pair.hmm.prefilter import Cutoff, Prefilter, build_prefilter, find_best
+from seqdiv.pair.linkage.comparison import Comparer
+from seqdiv.pair.linkage.entities import Groups
+from seqdiv.pair.linkage.links import NameComparison
+from seqdiv.pair.linkage.listing import Listing
+from seqdiv.pair.linkage.pairing import pair_names
+from seqdiv.pair.linkage.scoring import Scorer
 from seqdiv.pair.linkage.search import Index
-from seqdiv.runtime.arrays import Floats, Ints, Singles
+from seqdiv.pair.linkage.weights import load_weights
+from seqdiv.pair.text.dictionary import load_dictionary
+from seqdiv.pair.text.tokens import has_tokens
+from seqdiv.runtime.arrays import Bools, Floats, Ints, Singles
 
 _PAIRS_PER_BATCH = 1 << 16
-#: The context model rescores this many times as many strings as a three-state model keeps.
-_RESCORED = 5
+#: So many more strings than are wanted are scored in full.
+_RESCORED = 100
 
 
 @dataclass(frozen=True)
 class WholeScores:
     """Two lists with their names unsplit, to be compared by Forward or Viterbi."""
 
+    model: PairHMM
     queries: Strings
     offsets: Floats  # what each query adds to a log-probability, to make it the score
-    lexicon: TargetLexicon
+    candidates: Strings
     bonus: Floats  # and each candidate
     weights: lattice.EditWeights
     viterbi: bool
+    has_tokens: tuple[Bools, Bools]  # each query, and each candidate
 
     @classmethod
     def of(
         cls, model: PairHMM, queries: Sequence[str], candidates: Sequence[str], by: str
     ) -> "WholeScores":
+        """Return the two lists, ready to give the score that `by` names."""
         asked = model.source.encode(list(map(normalize_text, queries)))
         listed = model.target.encode(list(map(normalize_text, candidates)))
         if by.endswith("log-odds"):
-            lexicon = TargetLexicon.of(model, listed)
-            offsets, bonus = -model.null_log_probs(0, asked), -lexicon.null_log_probs
+            offsets, bonus = -model.null_log_probs(0, asked), -model.null_log_probs(1, listed)
         else:
-            offsets, bonus = (
-                -_unseen_costs(model.source, asked),
-                -_unseen_costs(model.target, listed),
-            )
-            lexicon = TargetLexicon.of(model, listed, bonus=bonus)
-        weights = lattice.EditWeights.of(model.edits)
-        return cls(asked, offsets, lexicon, bonus, weights, by.startswith("viterbi"))
+            offsets, bonus = -_cost_unseen(model.source, asked), -_cost_unseen(model.target, listed)
+        ours, theirs = (np.fromiter(map(has_tokens, own), bool) for own in (queries, candidates))
+        return cls(
+            model=model,
+            queries=asked,
+            offsets=offsets,
+            candidates=listed,
+            bonus=bonus,
+            weights=lattice.EditWeights.of(model.edits),
+            viterbi=by.startswith("viterbi"),
+            has_tokens=(ours, theirs),
+        )
 
-    def scores(self, i: Ints, j: Ints) -> Floats:
-        strings = self.queries, self.lexicon.strings
+    @cached_property
+    def _prefilter(self) -> Prefilter:
+        return build_prefilter(self.model.classic, self.candidates, self.bonus)
+
+    @cached_property
+    def _blocks(self) -> simd.CandidateBlocks | None:
+        return _build_blocks(self.model, self.candidates, self.bonus)
+
+    def score_pairs(self, i: Ints, j: Ints) -> Floats:
+        """Return the score of each query i with the candidate j beside it."""
+        strings = self.queries, self.candidates
         log_probs = lattice.score_pairs(self.weights, *strings, self.viterbi, (i, j))
         return log_probs + self.offsets[i] + self.bonus[j]
 
-    def best(self, queries: Ints, top: int) -> tuple[Ints, Ints, Floats]:
-        """Each of the queries beside each of its `top` candidates, and their score."""
-        count = top + (_RESCORED if self.lexicon.model.context else 1) * RIVALS
-        asked = take_strings(self.queries, queries)
-        ids = self.lexicon.generate_candidates(asked, simd.Wanted(count), self.viterbi)[0]
-        scores = self.scores(queries.repeat(ids.shape[1]), ids.ravel()).reshape(ids.shape)
-        order = np.lexsort((ids, -scores))[:, :top]
-        ids, scores = np.take_along_axis(ids, order, 1), np.take_along_axis(scores, order, 1)
-        return queries.repeat(ids.shape[1]), ids.ravel(), scores.ravel()
+    def find_best(self, queries: Ints, top: int) -> tuple[Ints, Ints]:
+        """Return each of the queries beside each of its `top` candidates. All have tokens."""
+        queries, is_named = queries[self.has_tokens[0][queries]], self.has_tokens[1]
+        cutoff = Cutoff(top + _RESCORED + int(np.count_nonzero(~is_named)))
+        ids = find_best(self._prefilter, take_strings(self.queries, queries), cutoff)[0]
+        row, at = np.nonzero(is_named[ids])
+        i, j = queries[row], ids[row, at]
+        best = np.lexsort((j, -self.score_pairs(i, j), i))[rank_within(i) < top]
+        return i[best], j[best]
 
-    def matrix(self, queries: Ints) -> Singles:
-        matrix = _by_kernel(self.lexicon, take_strings(self.queries, queries), self.viterbi)
+    def compute_matrix(self, queries: Ints) -> Singles:
+        """Return the scores of these queries with every candidate."""
+        matrix = _score_by_kernel(
+            self._blocks, take_strings(self.queries, queries), self.viterbi, len(self.bonus)
+        )
         matrix += self.offsets[queries, None].astype(np.float32)
-        for i, j in _pending(matrix, _PAIRS_PER_BATCH):
-            matrix[i, j] = self.scores(queries[i], j)
+        for i, j in _find_cells(np.isnan(matrix)):
+            matrix[i, j] = self.score_pairs(queries[i], j)
         return matrix
 
 
-def log_odds_matrix(index: Index, queries: Ints) -> Singles:
-    """The log-odds of these source names with every target name."""
-    comparison, model = index.comparison, index.comparison.model
-    (sources, tokens), (targets, theirs) = comparison.sides
-    ours, listed = sources.first_tokens[queries], targets.first_tokens
-    matrix = _by_kernel(index.tokens.lexicon, take_strings(tokens.codes, ours), False)
-    matrix = matrix.take(np.searchsorted(index.tokens.ids, listed), axis=1)
-    matrix -= tokens.null_log_probs[ours, None].astype(np.float32)
-    is_several = sources.name_sizes[queries] > 1, targets.name_sizes > 1
-    is_known = np.isin(ours, comparison.known.tokens[0])
-    matrix[is_several[0] | is_known | tokens.is_number[ours]] = np.nan
-    matrix[:, is_several[1] | theirs.is_number[listed]] = np.nan
-    rarity = index.token_odds(queries)[1] if any(map(np.any, is_several)) else None
-    for i, j in _pending(matrix, min(comparison.pairs_per_batch, _PAIRS_PER_BATCH)):
-        if rarity is None:
-            matrix[i, j] = comparison.token_odds(ours[i], listed[j])
+@dataclass(frozen=True)
+class NameOdds:
+    """Two lists, to be compared token by token under one model."""
+
+    queries: Sequence[str]
+    index: Index
+    blocks: simd.CandidateBlocks | None  # of the first token of each candidate
+
+    @classmethod
+    def of(
+        cls, comparer: Comparer, queries: Sequence[str], candidates: Sequence[str]
+    ) -> "NameOdds":
+        """Return the two lists, ready to give their log-odds."""
+        listing = Listing.of(candidates, np.arange(len(candidates)), load_dictionary())
+        scorer = Scorer(comparer.model.spelling_weights, load_weights(), len(listing.distinct))
+        index = Index.of(comparer, scorer, listing, listing.distinct)
+        firsts = listing.names.first_tokens[listing.alike]
+        codes, null_log_probs = (
+            take_strings(index.tokens.codes, firsts),
+            index.tokens.null_log_probs[firsts],
+        )
+        return cls(queries, index, _build_blocks(comparer.model, codes, -null_log_probs))
+
+    def compute_matrix(self, queries: Ints) -> Singles:
+        """Return the log-odds of these queries with every candidate.
+
+        Those of two unrelated words are their letters', which the vector kernel may give.
+        """
+        index, texts = self.index, [self.queries[i] for i in queries.tolist()]
+        names, tokens = index.encode(texts)
+        ours, theirs = names.first_tokens, index.listing.names.first_tokens[index.listing.alike]
+        matrix = _score_by_kernel(
+            self.blocks, take_strings(tokens.sources.codes, ours), False, len(theirs)
+        )
+        matrix -= tokens.sources.null_log_probs[ours, None].astype(np.float32)
+        is_word = [
+            (own.name_sizes == 1) & ~encoded.traits.is_number[own.first_tokens]
+            for own, encoded in ((names, tokens.sources), (index.listing.names, tokens.targets))
+        ]
+        is_plain = is_word[0][:, None] & is_word[1]
+        a, b = split_keys(tokens.relations.keys)
+        pair, row = Groups.of(ours, np.arange(len(ours)), len(tokens.sources.texts)).expand(a)
+        at, column = Groups.of(theirs, np.arange(len(theirs)), len(tokens.targets.texts)).expand(
+            b[pair]
+        )
+        is_plain[row[at], column] = False
+        for i, j in _find_cells(is_plain & np.isnan(matrix)):
+            matrix[i, j] = tokens.score_letters(ours[i], theirs[j])
+        if all(map(np.all, is_word)):
+            comparison = NameComparison.without_list(tokens, names, index.listing.names)
         else:
-            pairings = evidence.paired(comparison, queries[i], index.alike[j], rarity)
-            found = evidence.weighed(pairings, model)
-            matrix[i, j] = evidence.log_odds(found.match, model.calibration)
-    return matrix
+            comparison = index.compare(texts)[0]
+        for i, j in _find_cells(~is_plain):
+            pairings = pair_names(comparison, index.scorer, i, index.listing.alike[j])
+            matrix[i, j] = index.scorer.score_names(pairings).log_odds
+        return matrix
 
 
-def _by_kernel(lexicon: TargetLexicon, queries: Strings, viterbi: bool) -> Singles:
-    """The scores that the vector kernel can give, which are none of a context model, and NaN."""
-    if lexicon.model.context is None:
-        return simd.score_all(lexicon.blocks, queries, viterbi, len(lexicon.bonus))
-    return np.full((len(queries.first) - 1, len(lexicon.bonus)), np.nan, np.float32)
+def _build_blocks(
+    model: PairHMM, candidates: Strings, bonus: Floats
+) -> simd.CandidateBlocks | None:
+    """Return the candidates as the vector kernel reads them, or None for a context model."""
+    return None if model.context else simd.build_blocks(model.classic, candidates, bonus)
 
 
-def _pending(matrix: Singles, batch: int) -> Iterator[tuple[Ints, Ints]]:
-    """The rows and columns of its NaNs, in batches."""
-    cells = np.flatnonzero(np.isnan(matrix))
-    for lo in range(0, len(cells), batch):
-        yield np.divmod(cells[lo : lo + batch], matrix.shape[1])
+def _score_by_kernel(
+    blocks: simd.CandidateBlocks | None, queries: Strings, viterbi: bool, candidates: int
+) -> Singles:
+    """Return the scores that the vector kernel can give, and NaN for the others."""
+    if blocks is None:
+        return np.full((len(queries.lengths), candidates), np.nan, np.float32)
+    return simd.score_all(blocks, queries, viterbi, candidates)
 
 
-def _unseen_costs(alphabet: CharacterSet, strings: Strings) -> Floats:
-    """For each string, the nats that it takes to say which characters its unseen ones are."""
+def _find_cells(is_wanted: Bools) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the rows and the columns of the cells that are wanted, in batches."""
+    cells = np.flatnonzero(is_wanted)
+    for lo in range(0, len(cells), _PAIRS_PER_BATCH):
+        yield np.divmod(cells[lo : lo + _PAIRS_PER_BATCH], is_wanted.shape[1])
+
+
+def _cost_unseen(alphabet: CharacterSet, strings: Strings) -> Floats:
+    """Return for each string the nats that it takes to say which its unseen characters are."""
     cost = alphabet.unseen_cost
     return strings.sum_per_string(lambda part: np.where(part.events == UNSEEN, cost, 0.0))

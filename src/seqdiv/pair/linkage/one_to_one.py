@@ -1,4 +1,4 @@
-"""One candidate for each query, and one query for each candidate.
+"""Choosing one candidate for each query, and one query for each candidate.
 
 Among all such matchings this takes the likeliest: the one with the greatest sum of advantages,
 the log-odds of each query's candidate against its having none. Every query also has a column of
@@ -19,27 +19,27 @@ _STEPS_PER_NAT = 4096
 _NODES_PER_GROUP = 2000
 
 
-def assigned(query: Ints, name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints, Ints]:
-    """The offers that are taken, and for each which copy of its name, from 0.
+def assign_offers(query: Ints, name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints, Ints]:
+    """Return the offers that are taken, and for each which copy of its name, from 0.
 
     Offer k is of a name with copies[k] listings to a query. It counts as better than none,
     however low its advantage.
     """
     if not len(query):
         return query, query
-    offer, copy = _offers_of_copies(name, copies, advantage)
+    offer, copy = _offer_copies(name, copies, advantage)
     row = np.unique(query[offer], return_inverse=True)[1]
     column = np.unique(name[offer].astype(np.int64) << 32 | copy, return_inverse=True)[1]
     steps = np.ceil(advantage[offer] * _STEPS_PER_NAT).clip(min=1)
     taken = np.concatenate(
-        [own[_best(row[own], column[own], steps[own])] for own in _groups(row, column)]
+        [own[_match_edges(row[own], column[own], steps[own])] for own in _split_edges(row, column)]
     )
     taken = taken[np.argsort(offer[taken])]
     return offer[taken], copy[taken]
 
 
-def _offers_of_copies(name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints, Ints]:
-    """The n-th keenest query for a name gets copy n, and the next few if there are too few."""
+def _offer_copies(name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints, Ints]:
+    """Offer copy n to the n-th keenest query for a name, and the next few if there are too few."""
     order = np.lexsort((-advantage, name))
     start, end = (np.searchsorted(name[order], name[order], side) for side in ("left", "right"))
     listed, takers = copies[order], end - start
@@ -51,8 +51,8 @@ def _offers_of_copies(name: Ints, copies: Ints, advantage: Floats) -> tuple[Ints
     return order[offer], copy
 
 
-def _groups(row: Ints, column: Ints) -> list[Ints]:
-    """The edges, in groups that share no row and no column."""
+def _split_edges(row: Ints, column: Ints) -> list[Ints]:
+    """Return the edges, in groups that share no row and no column."""
     nodes = row.max() + column.max() + 2
     graph = csr_array((np.ones(len(row)), (row, row.max() + 1 + column)), shape=(nodes, nodes))
     component = connected_components(graph, directed=False)[1]
@@ -61,8 +61,8 @@ def _groups(row: Ints, column: Ints) -> list[Ints]:
     return np.split(order, np.flatnonzero(np.diff(group[order])) + 1)
 
 
-def _best(row: Ints, column: Ints, steps: Floats) -> Ints:
-    """The edges of the best matching. All weights are raised by 1, since 0 would be no edge."""
+def _match_edges(row: Ints, column: Ints, steps: Floats) -> Ints:
+    """Return the edges of the best matching. Weights are raised by 1, since 0 would be no edge."""
     row, column = (np.unique(side, return_inverse=True)[1] for side in (row, column))
     rows, columns = row.max() + 1, column.max() + 1
     i = np.append(row, np.arange(rows)).astype(np.int32)

@@ -1,73 +1,71 @@
-"""Screening a batch of queries, under every model that was chosen for them.
+"""Screening queries against the entities of a list, under every model that was chosen for them.
 
-Each model's evidence is a calibrated ratio of likelihoods, so candidates in different scripts
-compete for one query on equal terms.
+An entity's odds o are the sum of exp(W) over its names, times the Bayes factor of each field. A
+query has a match with the probability `prior`, so that of entity c is
+
+    p(c) = prior·o(c) / (prior·Σ o + 1 − prior).
+
+Every model's W is on one scale, so candidates in different scripts compete on equal terms.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from seqdiv.models.pair_hmm.model import PairHMM
-from seqdiv.pair.arrays import stack_tables, take_rows
-from seqdiv.pair.linkage import calibration, evidence, rivals
+from seqdiv.pair.arrays import (
+    expand_ranges,
+    join_keys,
+    rank_within,
+    stack_tables,
+    sum_in_logs,
+    take_rows,
+)
+from seqdiv.pair.linkage.blocking import Wanted
 from seqdiv.pair.linkage.choice import Choice
-from seqdiv.pair.linkage.comparison import TokenComparison
-from seqdiv.pair.linkage.evidence import BestPairings, Pairings
-from seqdiv.pair.linkage.matrices import WholeScores
-from seqdiv.pair.linkage.search import Index
-from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets, expand_row_indices
+from seqdiv.pair.linkage.entities import Entities
+from seqdiv.pair.linkage.listing import CandidateList
+from seqdiv.pair.linkage.scoring import NameScores
+from seqdiv.pair.linkage.search import Found, Index
+from seqdiv.pair.records.comparison import Field
+from seqdiv.pair.text.scripts import SYLLABARIES
+from seqdiv.runtime.arrays import Bools, Floats, Ints
+
+#: A name is not compared in full if its rough log-odds, prior included, are lower than this. Each
+#: field lowers the bar, since its agreement may yet raise the name.
+_NEGLIGIBLE, _PER_FIELD = -10.0, -2.0
+
+
+class NameHits(NamedTuple):
+    """Pairs of a query and a distinct name that were compared in full."""
+
+    query: Ints
+    name: Ints
+    weight: Floats  # W
+    log_odds: Floats
+    is_equal: Bools
+    part: Ints
+    pairing: Ints  # among what that part found
 
 
 class Hits(NamedTuple):
-    """Candidates of some queries, query by query and best first, by their places in the lists."""
+    """Pairs of a query and an entity, each by the entity's best name."""
 
-    query: Ints
-    candidate: Ints
-    alike: Ints  # the first candidate that is the same name
-    copies: Ints  # how often that name is listed
-    log_odds: Floats
-    score: Floats  # what it is ranked by
-    match: Floats  # log L
-    namesake: Floats  # log S
-    probability: Floats
-    advantage: Floats  # the log-odds of this candidate against none at all
-    any_match: Floats  # the chance that some candidate is the query's match
-    part: Ints  # of the screening
-    pairing: Ints  # among that part's `BestPairings`
+    best: NameHits  # whose `is_equal` says whether any of its names is
+    entity: Ints
+    weight: Floats  # log o
+    aliases: Floats  # what the other names add to it
+    levels: Ints  # a row for each pair, with the level of each field
+    fields: Floats  # and with its weight
 
 
-_NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
-_NO_HITS = Hits(
-    query=_NO_INTS,
-    candidate=_NO_INTS,
-    alike=_NO_INTS,
-    copies=_NO_INTS,
-    log_odds=_NO_FLOATS,
-    score=_NO_FLOATS,
-    match=_NO_FLOATS,
-    namesake=_NO_FLOATS,
-    probability=_NO_FLOATS,
-    advantage=_NO_FLOATS,
-    any_match=_NO_FLOATS,
-    part=_NO_INTS,
-    pairing=_NO_INTS,
-)
+class Evidence(NamedTuple):
+    """What one part found for some queries."""
 
-
-class Screened(NamedTuple):
-    hits: Hits
-    pairings: dict[int, BestPairings]  # of each part
-
-    def only(self, kept: Bools) -> "Screened":
-        """Some of the hits, and no more of the pairings than those need."""
-        hits, pairings = take_rows(self.hits, kept), {}
-        for k, own in self.pairings.items():
-            rows = np.flatnonzero(hits.part == k)
-            pairings[k], hits.pairing[rows] = own.only(hits.pairing[rows]), np.arange(len(rows))
-        return Screened(hits, pairings)
+    found: Found
+    scores: NameScores
 
 
 @dataclass(frozen=True)
@@ -76,135 +74,123 @@ class Part:
 
     choice: Choice
     index: Index
-    copies_first: Ints  # the names like name n are copies[copies_first[n]:copies_first[n + 1]]
-    copies: Ints
-    whole: WholeScores | None  # if the ranking is by anything but log-odds
+    is_member: Bools  # of each name in the whole list
 
-    @classmethod
-    def of(
-        cls, choice: Choice, queries: Sequence[str], candidates: Sequence[str], by: str
-    ) -> "Part":
-        lists = _some(queries, choice.queries), _some(candidates, choice.candidates)
-        index = Index.of(TokenComparison.of(choice.model, *lists))
-        first = compute_offsets(np.bincount(index.alike, minlength=len(index.alike)))
-        whole = None if by == "log-odds" else WholeScores.of(choice.model, *lists, by)
-        return cls(choice, index, first, np.argsort(index.alike, kind="stable"), whole)
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """A list of entities, ready for some queries."""
+
+    queries: Sequence[str]
+    candidates: CandidateList
+    entities: Entities
+    parts: list[Part]
+    prior: float = 0.5
+    fields: Sequence[Field] = ()
+    query_rows: Ints | None = None  # of each query in the `fields`, if that is not its own place
 
     @property
-    def model(self) -> PairHMM:
-        return self.choice.model
+    def prior_weight(self) -> float:
+        """The log-odds of the prior."""
+        return math.log(self.prior / (1 - self.prior)) if self.prior < 1 else math.inf
 
-    def between(self, lo: int, hi: int) -> Ints:
-        """Its own numbers of the queries that stand from lo up to hi in the whole list."""
-        return np.arange(*np.searchsorted(self.choice.queries, [lo, hi]))
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether every model can give probabilities."""
+        return all(part.choice.model.is_calibrated for part in self.parts)
 
+    def weigh(
+        self, queries: Ints, top: int, also: tuple[Ints, Ints] | None = None
+    ) -> tuple[Hits, dict[int, Evidence]]:
+        """Return at least `top` entities for each of these queries, and each part's evidence.
 
-def _some(names: Sequence[str], which: Ints) -> Sequence[str]:
-    return names if len(which) == len(names) else [names[i] for i in which.tolist()]
-
-
-@dataclass(frozen=True)
-class Screening:
-    parts: list[Part]
-    candidates: int  # the distinct ones, with any that no model compares
-    prior: float
-
-    @classmethod
-    def of(
-        cls,
-        choices: list[Choice],
-        queries: Sequence[str],
-        candidates: Sequence[str],
-        by: str = "log-odds",
-        prior: float = 0.5,
-    ) -> "Screening":
-        parts = [Part.of(choice, queries, candidates, by) for choice in choices if len(queries)]
-        is_repeat = np.zeros(len(candidates), bool)
-        for part in parts:
-            is_repeat[part.choice.candidates] = part.index.alike != np.arange(len(part.index.alike))
-        return cls(parts, len(candidates) - int(is_repeat.sum()), prior)
-
-    def screened(self, lo: int, hi: int, top: int, with_copies: bool = True) -> Screened:
-        """The `top` rows of the queries from lo up to hi. A name has a row for each copy."""
-        asked = {k: own for k, part in enumerate(self.parts) if len(own := part.between(lo, hi))}
-        found = {k: self.parts[k].index.search(own, top) for k, own in asked.items()}
-        scored = {k: self._hits(k, *own) for k, own in found.items()}
-        hits = stack_tables([_NO_HITS, *scored.values()])
-        totals = calibration.totals(
-            hits.query - lo, hits.match, hits.namesake, hi - lo, self.candidates, self.prior
-        )
-        pairings = {k: own.pairings for k, own in found.items()}
-        if any(part.whole for part in self.parts):  # and then there is only one part
-            hits, pairings[0] = self._by_whole_scores(asked[0], top)
-        elif with_copies:
-            hits = self._with_copies(_best(hits, top), top)
-        hits, best = _best(hits, top), {}
-        for k, every in pairings.items():
-            rows = np.flatnonzero(hits.part == k)
-            best[k] = BestPairings.among(self.parts[k].index.comparison, every, hits.pairing[rows])
-            hits.pairing[rows] = np.arange(len(rows))
-        probability = np.exp(np.minimum(hits.match - totals.everything[hits.query - lo], 0))
-        advantage = hits.match - totals.absent[hits.query - lo]
-        any_match = -np.expm1(totals.absent - totals.everything)
-        hits = hits._replace(any_match=any_match[hits.query - lo])
-        return Screened(hits._replace(probability=probability, advantage=advantage), best)
-
-    def _hits(self, k: int, query: Ints, candidate: Ints, pairings: Pairings) -> Hits:
-        """Part k's pairs, still without probabilities, and with their best pairs of readings."""
-        part, unknown = self.parts[k], np.full(len(query), np.nan)
-        found = evidence.weighed(pairings, part.model, self.candidates)
-        discount = rivals.discounts(query, pairings, found, part.model, self.candidates)
-        discount += evidence.allowances(pairings, found, part.model)
-        match, alike = found.match - discount, part.index.alike[candidate]
-        return Hits(
-            query=part.choice.queries[query],
-            candidate=part.choice.candidates[candidate],
-            alike=part.choice.candidates[alike],
-            copies=part.copies_first[alike + 1] - part.copies_first[alike],
-            log_odds=evidence.log_odds(found.match, part.model.calibration),
-            score=match,
-            match=match,
-            namesake=found.namesake - discount,
-            probability=unknown,
-            advantage=unknown,
-            any_match=unknown,
-            part=np.full(len(query), k),
-            pairing=found.reading,
-        )
-
-    def _by_whole_scores(self, queries: Ints, top: int) -> tuple[Hits, Pairings]:
-        (part,) = self.parts
-        assert part.whole is not None
-        query, candidate, scores = part.whole.best(queries, top)
-        odds, rarity = part.index.token_odds(queries)
-        alike = part.index.alike[candidate]
-        pairings = evidence.paired(part.index.comparison, query, alike, rarity, odds)
-        return self._hits(0, query, candidate, pairings)._replace(score=scores), pairings
-
-    def _with_copies(self, hits: Hits, top: int) -> Hits:
-        """Each hit once for each listing of its name, as far as a query has room."""
-        before = np.cumsum(hits.copies) - hits.copies
-        before -= before[np.searchsorted(hits.query, hits.query)]
-        first = compute_offsets(np.minimum(hits.copies, top - before).clip(0))
-        hits = take_rows(hits, expand_row_indices(first))
-        nth = np.arange(len(hits.query)) - first[expand_row_indices(first)]
-        return hits._replace(candidate=self.copy_of(hits, nth))
-
-    def copy_of(self, hits: Hits, nth: Ints) -> Ints:
-        """The place in the list of the nth listing of each hit's name, from 0."""
-        places = hits.alike.copy()
+        The queries are in order, and so are the hits. `also` has more pairs of a query and a name.
+        """
+        proposed = [self._propose(field, queries) for field in self.fields]
+        none = np.empty(0, np.int64), np.empty(0, np.int64)
+        asked, names = map(np.concatenate, zip(also or none, *proposed, strict=True))
+        names = self.candidates.alike[names]
+        wanted = Wanted(top, _NEGLIGIBLE + _PER_FIELD * len(self.fields) - self.prior_weight)
+        tables, evidence = [_NO_NAME_HITS], {}
         for k, part in enumerate(self.parts):
-            rows = np.flatnonzero(hits.part == k)
-            own = np.searchsorted(part.choice.candidates, hits.alike[rows])
-            places[rows] = part.choice.candidates[part.copies[part.copies_first[own] + nth[rows]]]
-        return places
+            choice, index = part.choice, part.index
+            own = queries[np.isin(queries, choice.queries)]
+            if not len(own):
+                continue
+            is_own = np.isin(asked, own) & part.is_member[names]
+            pairs = (
+                np.searchsorted(own, asked[is_own]),
+                np.searchsorted(index.listing.places, names[is_own]),
+            )
+            texts = [self.queries[i] for i in own.tolist()]
+            found = index.search(texts, wanted, pairs, choice.scripts[1] in SYLLABARIES)
+            scores = index.scorer.score_names(found.pairings)
+            evidence[k], count = Evidence(found, scores), len(found.query)
+            tables.append(
+                NameHits(
+                    query=own[found.query],
+                    name=index.listing.places[found.name],
+                    weight=scores.weight,
+                    log_odds=scores.log_odds,
+                    is_equal=found.is_equal,
+                    part=np.full(count, k),
+                    pairing=np.arange(count),
+                )
+            )
+        return self._gather_entities(stack_tables(tables)), evidence
+
+    def _propose(self, field: Field, queries: Ints) -> tuple[Ints, Ints]:
+        """Return each query beside the names of the entities that share a rare value with it."""
+        rows = self._get_rows(queries)
+        row, entity = field.propose(np.unique(rows))
+        order = np.argsort(rows, kind="stable")
+        lo, hi = (np.searchsorted(rows[order], row, side) for side in ("left", "right"))
+        which, at = expand_ranges(lo, hi - lo)
+        pair, name = self.entities.held.expand(entity[which])
+        return queries[order[at]][pair], name
+
+    def _get_rows(self, queries: Ints) -> Ints:
+        return queries if self.query_rows is None else self.query_rows[queries]
+
+    def _gather_entities(self, found: NameHits) -> Hits:
+        """Return a hit for each entity that holds one of these names, with its fields compared."""
+        which, name = self.entities.holders.expand(found.name)
+        found = take_rows(found, which)._replace(name=name)
+        keys = join_keys(found.query, self.entities.of_name[name])
+        order = np.lexsort((name, -found.weight, ~found.is_equal, keys))
+        found, is_first = take_rows(found, order), rank_within(keys[order]) == 0
+        best = take_rows(found, is_first)
+        entity = self.entities.of_name[best.name]
+        by_names = sum_in_logs(np.cumsum(is_first) - 1, found.weight, len(entity))
+        levels = np.zeros((len(entity), len(self.fields)), np.int8)
+        weights = np.zeros(levels.shape)
+        for k, field in enumerate(self.fields):
+            levels[:, k], weights[:, k] = field.compare(self._get_rows(best.query), entity)
+        return Hits(
+            best=best,
+            entity=entity,
+            weight=by_names + weights.sum(axis=1),
+            aliases=by_names - best.weight,
+            levels=levels,
+            fields=weights,
+        )
+
+    def compute_chances(self, hits: Hits, queries: Ints) -> tuple[Floats, Floats]:
+        """Return the probability of each hit, and that of any match for each of the queries."""
+        query = np.searchsorted(queries, hits.best.query)
+        listed = sum_in_logs(query, hits.weight, len(queries))
+        everything = np.logaddexp(listed, -self.prior_weight)
+        everything[np.isinf(everything)] = 0.0  # of a query without hits, if the prior is 1
+        return np.exp(hits.weight - everything[query]), np.exp(listed - everything)
 
 
-def ranks(hits: Hits) -> Ints:
-    """Each hit's place among those of its query, from 0."""
-    return np.arange(len(hits.query)) - np.searchsorted(hits.query, hits.query)
-
-
-def _best(hits: Hits, top: int) -> Hits:
-    hits = take_rows(hits, np.lexsort((hits.candidate, hits.alike, -hits.score, hits.query)))
-    return take_rows(hits, ranks(hits) < top)
+_NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
+_NO_NAME_HITS = NameHits(
+    query=_NO_INTS,
+    name=_NO_INTS,
+    weight=_NO_FLOATS,
+    log_odds=_NO_FLOATS,
+    is_equal=np.empty(0, bool),
+    part=_NO_INTS,
+    pairing=_NO_INTS,
+)

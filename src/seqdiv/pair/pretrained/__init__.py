@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from seqdiv.formats import pretrained
-from seqdiv.pair.linkage.choice import ready_model
+from seqdiv.pair.linkage.choice import load_ready
 
 
 class ReadyModel(NamedTuple):
@@ -27,6 +27,6 @@ def models() -> list[ReadyModel]:
         [('ru-en', 'Cyrillic')]
     """
     return [
-        ReadyModel(name, pretrained.reverse_name(name), *row, ready_model(name).training.pairs)
+        ReadyModel(name, pretrained.reverse_name(name), *row, load_ready(name).model.training.pairs)
         for name, row in pretrained.MODELS.items()
     ]

@@ -31,7 +31,17 @@ def choose_name_columns(table: NameTable, keyword: str, alphabet: Iterable[str])
 
     `keyword` is the option that would choose, and `alphabet` is the model's for this list.
     """
-    if len(table.sample) == 1:
+    named = [
+        j
+        for j in range(table.width)
+        if heads_names(table.get_heading(j)) and j not in table.reserved
+    ]
+    if named and table.sample.keys().isdisjoint(named):
+        raise SeqdivError(
+            f"column {table.headings[named[0]]} is empty",
+            f"fill it, or give {spell_option(keyword)} from {table.list_choices()}",
+        )
+    if len(table.sample) == 1 and not table.reserved:
         return [*table.sample]
     words, codes = _list_word_columns(table), _list_codes(table)
     headings = {j: spell_heading(table.get_heading(j)) for j in table.sample}

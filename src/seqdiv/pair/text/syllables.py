@@ -4,11 +4,9 @@ Pinyin leaves no room for other spellings, so Weimin is not Weiming, however ali
 same syllable in Wade-Giles is no other one: Chang may be Zhang.
 """
 
-import math
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
 
@@ -40,13 +38,6 @@ _WADE_GILES = {
 }
 
 
-class SyllableComparison(NamedTuple):
-    """How two tokens compare if both are taken as Chinese syllables."""
-
-    syllables: float  # how many each has, or infinity if they are not as many known syllables
-    are_different: bool  # whether they are, and not the same ones
-
-
 @cache
 def to_wade_giles(syllable: str) -> str:
     """Return a Pinyin syllable as passports write it in Wade-Giles: "chang" for "zhang"."""
@@ -55,25 +46,31 @@ def to_wade_giles(syllable: str) -> str:
     return syllable.lower()
 
 
-def compare_syllables(memory: TokenMemory, source: str, target: str) -> SyllableComparison:
-    """Return how many syllables two tokens have, and whether they surely are different ones.
+def count_syllables(memory: TokenMemory, side: int, token: str) -> int:
+    """Return the fewest syllables that a token may be, or more than any Chinese name has."""
+    return min(map(len, _find_syllables(memory, side, token)), default=MOST_SYLLABLES + 1)
+
+
+def are_other_syllables(memory: TokenMemory, source: str, target: str) -> bool:
+    """Tell whether two tokens are syllables, and surely not the same ones.
 
     Either token may be in characters or in letters. They agree if some way of cutting both gives
-    the same syllables, in Pinyin or Wade-Giles, or if the model remembers them as a pair.
+    the same syllables, in Pinyin or Wade-Giles, or if the model remembers them as a pair. Two
+    tokens in letters must have equally many, since Dana and Dan need not be Chinese.
     """
     ways = [
         (own, written)
         for side, (token, other) in enumerate(((source, target), (target, source)))
         for written in _split_into_syllables(other, memory.every_syllable)
         for own in _find_syllables(memory, side, token)
-        if len(own) == len(written)
+        if len(own) == len(written) or not token.isascii()
     ]
-    if not ways:
-        return SyllableComparison(syllables=math.inf, are_different=False)
     is_same = memory.has_pair(source, target) or any(
-        all(b in (a, to_wade_giles(a)) for a, b in zip(*way, strict=True)) for way in ways
+        len(own) == len(written)
+        and all(b in (a, to_wade_giles(a)) for a, b in zip(own, written, strict=True))
+        for own, written in ways
     )
-    return SyllableComparison(syllables=min(len(own) for own, _ in ways), are_different=not is_same)
+    return bool(ways) and not is_same
 
 
 def _find_syllables(memory: TokenMemory, side: int, token: str) -> Iterator[tuple[str, ...]]:

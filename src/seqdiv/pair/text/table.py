@@ -33,6 +33,7 @@ class NameTable:
     layout: str  # which line was the header, and what else was done, in words
     notes: tuple[str, ...]
     is_header_given: bool
+    reserved: frozenset[int] = frozenset()  # the columns that options name as something else
 
     @cached_property
     def headings(self) -> list[str]:
@@ -42,10 +43,10 @@ class NameTable:
 
     @cached_property
     def sample(self) -> dict[int, list[str]]:
-        """The filled cells of each column that has any, in rows from the table's whole length."""
+        """The filled cells of each free column that has any, in rows from all of the table."""
         rows = self.rows[:: 1 + len(self.rows) // SAMPLED_ROWS]
         columns = {j: headings.list_filled(rows, j) for j in range(self.width)}
-        return {j: cells for j, cells in columns.items() if cells}
+        return {j: cells for j, cells in columns.items() if cells and j not in self.reserved}
 
     @property
     def has_index(self) -> bool:

@@ -1,246 +1,167 @@
-"""Fitting the weights of matching, by screening held-out names against a list.
+"""Fitting weights of a match, by screening names whose true candidates are known.
 
-Each query counts twice, as it is and with its true candidate taken away. A full name also yields a
-namesake, by taking one token from another name. The weights are those under which the true outcomes
-are likeliest, with a mild pull towards the defaults.
+Each query counts twice, as it is and with its true candidates taken away. So the matches are real,
+and the non-matches are the near misses that the search itself proposes. The weights are those under
+which the true outcomes are likeliest, with a mild pull towards the defaults.
 """
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from seqdiv.models.pair_hmm.model import PairHMM
-from seqdiv.models.pair_hmm.whole_names import SPELLINGS, NameWeights
-from seqdiv.pair.linkage import calibration
-from seqdiv.pair.linkage.comparison import TokenComparison
-from seqdiv.pair.linkage.evidence import allowances, weighed
-from seqdiv.pair.linkage.search import Found, Index
-from seqdiv.pair.text import tokens
-from seqdiv.runtime.arrays import Bools, Floats, Ints
+from seqdiv.models.pair_hmm.whole_names import SpellingWeights
+from seqdiv.pair.linkage.blocking import Wanted
+from seqdiv.pair.linkage.comparison import Comparer
+from seqdiv.pair.linkage.listing import Listing
+from seqdiv.pair.linkage.scoring import Pairings, Scorer
+from seqdiv.pair.linkage.search import Index
+from seqdiv.pair.linkage.weights import load_weights
+from seqdiv.pair.text.dictionary import load_dictionary
+from seqdiv.runtime.arrays import Bools, Floats, Ints, sum_by
 from seqdiv.runtime.parallel import Workers, map_chunks
 
 _PairList = Sequence[tuple[str, str]]
 
-#: The scale and offset of a model with too few pairs to hold any out.
-DEFAULT_CALIBRATION = 0.6, 0.0
 #: The held-out names are matched among up to this many candidates, in two trials.
 _POOLS = 1_000, 20_000
 _QUERIES_PER_CHUNK = 1000
-#: The chance that a label is wrong, which bounds what any one pair can do to the fit.
+#: The chance that a label is wrong, which bounds what any one query can do to the fit.
 _MISLABELLED = 0.002
-#: How much a made-up namesake counts beside a real query.
-_NAMESAKE_WEIGHT = 0.25
-#: A conflict may have at most these odds against a namesake, so it never makes a likely match.
-_CONFLICT_ODDS = 0.5
-#: Two lists omit and change more tokens than pairs made for training do.
-_MOST_OMISSION, _LEAST_CONFLICT = 2.5, 0.04
-_FEWEST_SPELLINGS = 50_000
-#: The likeness of single tokens as a share of the scale. At 1, no length would make a match.
-_USUAL_LIKENESS, _MOST_LIKENESS = 0.4, 0.6
+#: The search proposes candidates down to this match weight.
+_WANTED = Wanted(top=2, least=-14.0)
 
 
 class Trial(NamedTuple):
-    """The candidates that a search found for some held-out queries, and which of them are true."""
+    """The candidates that a search found for some queries, and which of them are true."""
 
-    found: Found  # with its queries numbered from 0
-    is_true: Bools  # of each pair
+    pairings: Pairings
+    query: Ints  # of each pairing, from 0
+    is_true: Bools
     weight: Floats  # of each query
-    candidates: int
+    list_size: int
 
 
-class _FreeParameter(NamedTuple):
-    """A parameter to fit: its default, how far it may be expected to stray, and its bounds."""
+class FreeWeight(NamedTuple):
+    """A weight to fit: its default, how far it may be expected to stray, and its bounds."""
 
     default: float
     spread: float
     bounds: tuple[float, float]
 
 
-class _TrialWeights(NamedTuple):
-    """The weights of matching that the optimiser is trying, under their names in `PairHMM`."""
+_USUAL = SpellingWeights()
+_FREE_WEIGHTS = {
+    "scale": FreeWeight(default=_USUAL.scale, spread=0.2, bounds=(0.2, 1.4)),
+    "offset": FreeWeight(default=_USUAL.offset, spread=1.4, bounds=(-6, 6)),
+    "log_spellings": FreeWeight(default=_USUAL.log_spellings, spread=1.0, bounds=(12, 20)),
+    "likeness": FreeWeight(default=0.2, spread=0.15, bounds=(0, 0.6)),
+}
+#: The spread of log-odds counts as at least this many nats, however regular the pairs are.
+_LEAST_SPREAD = 2.5
 
-    calibration: tuple[float, float]
-    spellings: float
-    likeness: float
-    name_weights: NameWeights
 
-
-def fit_token_weights(
+def fit_spelling_weights(
     model: PairHMM, held: _PairList, others: Sequence[str], workers: Workers
 ) -> PairHMM:
-    """Return the model with its weights for single tokens fitted to the `held`-out pairs.
+    """Return the model with its own weights fitted to the `held`-out pairs of tokens.
 
     `others` are more targets, which fill the list that the sources are matched against.
     """
-    trials = _run_trials(model, held, [], others, workers)
-    free = (
-        _FreeParameter(default=DEFAULT_CALIBRATION[0], spread=0.2, bounds=(0.2, 1.4)),
-        _FreeParameter(default=DEFAULT_CALIBRATION[1], spread=1.4, bounds=(-6, 6)),
-        _FreeParameter(
-            default=math.log(SPELLINGS), spread=1.0, bounds=(math.log(_FEWEST_SPELLINGS), 20)
-        ),
-        _FreeParameter(default=_USUAL_LIKENESS, spread=0.2, bounds=(0, _MOST_LIKENESS)),
-    )
+    if not held:
+        return model
+    model = replace(model, spelling_weights=_measure_fit(model, held))
+    trials = list(_run_trials(model, held, others, workers))
 
-    def to_weights(x: Sequence[float]) -> _TrialWeights:
-        scale, offset, log_spellings, share = x
-        return _TrialWeights(
-            calibration=(scale, offset),
-            spellings=math.exp(log_spellings),
-            likeness=share * scale,
-            name_weights=model.name_weights,
-        )
+    def compute_total_loss(tried: dict[str, float]) -> float:
+        scorer = Scorer(replace(model.spelling_weights, **tried), load_weights())
+        return sum(compute_loss(trial, scorer) for trial in trials)
 
-    best = to_weights(
-        _minimize_near_defaults(free, lambda x: _compute_total_loss(trials, to_weights(x)))
-    )
-    scale, offset = (round(x, 2) for x in best.calibration)
-    spellings, likeness = round(best.spellings, -3), round(best.likeness, 2)
-    return replace(model, calibration=(scale, offset), spellings=spellings, likeness=likeness)
+    best = minimize_near_defaults(_FREE_WEIGHTS, compute_total_loss)
+    return replace(model, spelling_weights=replace(model.spelling_weights, **best))
 
 
-def fit_name_weights(
-    model: PairHMM, held: _PairList, others: Sequence[str], workers: Workers
-) -> PairHMM:
-    """Return the model with its weights for full names fitted to the `held`-out pairs.
-
-    `others` are more targets, to fill the list. The links and the term-frequency adjustments depend
-    on the weights, so the fit is made twice.
-    """
-    usual = NameWeights.from_calibration(model.calibration)
-    free = (
-        _FreeParameter(default=usual.scale, spread=0.2, bounds=(0.2, 1.4)),
-        _FreeParameter(default=usual.offset, spread=1.4, bounds=(-8, 8)),
-        _FreeParameter(default=usual.likeness, spread=0.1, bounds=(0, 0.5)),
-        _FreeParameter(default=usual.kinship, spread=0.1, bounds=(0, 0.5)),
-        _FreeParameter(default=usual.join, spread=1.0, bounds=(0, 6)),
-        _FreeParameter(default=usual.omission, spread=1.0, bounds=(0.5, _MOST_OMISSION)),
-        _FreeParameter(
-            default=usual.conflict,
-            spread=0.05,
-            bounds=(_LEAST_CONFLICT, _CONFLICT_ODDS * usual.namesake),
-        ),
-    )
-
-    def refit(model: PairHMM) -> PairHMM:
-        trials = _run_trials(
-            model, held, _make_namesakes([name for name, _ in held]), others, workers
-        )
-        rest = model.calibration, model.spellings, model.likeness
-        best = _minimize_near_defaults(
-            free, lambda x: _compute_total_loss(trials, _TrialWeights(*rest, NameWeights(*x)))
-        )
-        return replace(model, fitted_weights=NameWeights(*(round(x, 3) for x in best)))
-
-    return refit(refit(model))
-
-
-def _make_namesakes(names: Sequence[str]) -> list[str]:
-    """Return made-up namesakes: each full name with its first or last token from another name.
-
-    Namesakes come from one culture, so every second one gets a token that ends most like its own.
-    """
-    split = [own for name in names if len(own := tokens.segment_name(name.lower())[-1]) > 1]
-    by_ending = sorted({token[::-1] for own in split for token in own})
-    following = dict(zip(by_ending, by_ending[1:] + by_ending[:1], strict=True))
-    made = []
-    for k, own in enumerate(split):
-        place, changed = -(k % 2), list(own)
-        changed[place] = following[own[place][::-1]][::-1] if k % 4 < 2 else split[k - 1][place]
-        if changed != own:
-            made.append(" ".join(changed))
-    return made
+def _measure_fit(model: PairHMM, held: _PairList) -> SpellingWeights:
+    """Return the `fit` of true pairs and its `spread`, by medians, which resist wrong pairs."""
+    sources, targets = zip(*held, strict=True)
+    codes = model.source.encode(sources), model.target.encode(targets)
+    odds = Comparer(model).score_letters(*codes)
+    information = -(model.null_log_probs(0, codes[0]) + model.null_log_probs(1, codes[1])) / 2
+    fit = float(np.median(odds / information.clip(min=1)))
+    spread = 1.4826 * float(np.median(abs(odds - fit * information)))  # σ, if they were normal
+    return SpellingWeights(fit=round(fit, 3), spread=round(max(spread, _LEAST_SPREAD), 3))
 
 
 def _run_trials(
-    model: PairHMM,
-    held: _PairList,
-    namesakes: Sequence[str],
-    others: Sequence[str],
-    workers: Workers,
-) -> list[Trial]:
-    """Search for the `held`-out sources and the `namesakes` in a short list and in a long one.
+    model: PairHMM, held: _PairList, others: Sequence[str], workers: Workers
+) -> Iterator[Trial]:
+    """Search for the held-out sources in a short list and in a long one.
 
-    The lists hold the held-out targets and then the `others`. Return a trial for each chunk of
-    queries against each list.
+    The lists hold the held-out targets and then the others. The dictionary's groups are left out,
+    since they may hold those very names.
     """
-    sources = {source for source, _ in held}
+    dictionary = replace(load_dictionary(), groups={})
+    sources, comparer = {source for source, _ in held}, Comparer(model)
     wrong = (name for name in others if name not in sources)  # a query itself is no wrong answer
     pool = list(dict.fromkeys([*(target for _, target in held), *wrong]))
     place = {target: j for j, target in enumerate(pool)}
-    trials = []
     for size in sorted({min(size, len(pool)) for size in _POOLS}):
-        listed = [(source, place[target]) for source, target in held if place[target] < size]
-        asked = listed + [(name, -1) for name in namesakes[: len(listed)]]
-        if not asked:
-            continue
-        index = Index.of(TokenComparison.of(model, [name for name, _ in asked], pool[:size]))
-        truth = np.array([index.alike[j] if j >= 0 else -1 for _, j in asked])
-        chunks = np.array_split(np.arange(len(asked)), 1 + len(asked) // _QUERIES_PER_CHUNK)
-        for chunk, found in zip(
-            chunks, map_chunks(_search_without_misfit, index, chunks, workers), strict=True
-        ):
-            weight = np.where(truth[chunk] < 0, _NAMESAKE_WEIGHT / 2, 1.0)
-            is_true = found.candidate == truth[found.query]
-            found = found._replace(query=found.query - chunk[0])
-            trials.append(
-                Trial(found=found, is_true=is_true, weight=weight, candidates=index.count)
-            )
-    return trials
+        asked = [(source, place[target]) for source, target in held if place[target] < size]
+        listing = Listing.of(pool, np.arange(size), dictionary)
+        scorer = Scorer(model.spelling_weights, load_weights(), len(listing.distinct))
+        index = Index.of(comparer, scorer, listing, listing.distinct)
+        chunks = (
+            asked[lo : lo + _QUERIES_PER_CHUNK] for lo in range(0, len(asked), _QUERIES_PER_CHUNK)
+        )
+        yield from map_chunks(_run_trial, index, chunks, workers)
 
 
-def _search_without_misfit(index: Index, queries: Ints) -> Found:
-    """Return the queries' candidates, without the penalties that `misfit.py` gives near spellings.
-
-    Those are judgements laid over the fitted weights, so they take no part in the fit.
-    """
-    found = index.search(queries, 2)
-    no_doubt = np.full(len(found.pairings.doubt), -np.inf)
-    return found._replace(pairings=found.pairings._replace(doubt=no_doubt))
-
-
-def _compute_total_loss(trials: list[Trial], tried: _TrialWeights) -> float:
-    """Return the loss of all the trials, in nats, under the weights that are `tried`."""
-    loss = 0.0
-    for trial in trials:
-        found = weighed(trial.found.pairings, tried, trial.candidates)
-        allowance = allowances(trial.found.pairings, found, tried)
-        loss += compute_loss(trial, found.match - allowance, found.namesake - allowance)
-    return loss
+def _run_trial(index: Index, asked: list[tuple[str, int]]) -> Trial:
+    """Search for some names, each beside the place of its true candidate."""
+    names, truth = [name for name, _ in asked], np.array([j for _, j in asked])
+    found = index.search(names, _WANTED)
+    truth = index.listing.alike[truth]
+    return Trial(
+        pairings=found.pairings,
+        query=found.query,
+        is_true=found.name == truth[found.query],
+        weight=np.ones(len(asked)),
+        list_size=index.scorer.list_size,
+    )
 
 
-def compute_loss(trial: Trial, match: Floats, namesake: Floats) -> float:
+def compute_loss(trial: Trial, scorer: Scorer) -> float:
     """Return −Σ log P(true outcome) over a trial's queries, with and without their true candidates.
 
-    `match` and `namesake` are each pair's log Bayes factors, in nats, for one person and for two
-    namesakes.
+    A query that has none counts twice as one without.
     """
-    (found, is_true, weight, candidates), loss = trial, 0.0
-    for kept in np.ones(len(match), bool), ~is_true:
-        query, is_listed = found.query[kept], is_true[kept]
-        totals = calibration.totals(
-            query, match[kept], namesake[kept], len(weight), candidates, prior=0.5
-        )
-        outcome = totals.absent.copy()
-        outcome[query[is_listed]] = match[kept][is_listed]
-        loss -= float(weight @ np.log(np.exp(outcome - totals.everything) + _MISLABELLED))
-    return loss
+    odds = np.exp(scorer._replace(list_size=trial.list_size).score_names(trial.pairings).weight)
+    right, wrong = (
+        sum_by(trial.query, odds * own, len(trial.weight))
+        for own in (trial.is_true, ~trial.is_true)
+    )
+    is_listed = sum_by(trial.query, trial.is_true, len(trial.weight)) > 0
+    if_absent = 1 / (1 + wrong)
+    as_it_is = np.where(is_listed, right / (1 + right + wrong), if_absent)
+    return -float(trial.weight @ np.log((as_it_is + _MISLABELLED) * (if_absent + _MISLABELLED)))
 
 
-def _minimize_near_defaults(
-    free: Sequence[_FreeParameter], loss: Callable[[Sequence[float]], float]
-) -> list[float]:
+def minimize_near_defaults(
+    free: Mapping[str, FreeWeight], loss: Callable[[dict[str, float]], float]
+) -> dict[str, float]:
     """Return the values, in bounds, that minimise `loss` + Σ ((value − default)/spread)²/2."""
     from scipy.optimize import minimize  # which is slow to import
 
-    default, spread = np.array([p.default for p in free]), np.array([p.spread for p in free])
-    bounds = (np.array([p.bounds for p in free]) - default[:, None]) / spread[:, None]
+    default, spread, bounds = map(np.array, zip(*free.values(), strict=True))
+
+    def name_values(z: Floats) -> dict[str, float]:
+        return dict(zip(free, (default + spread * z).tolist(), strict=True))
 
     def compute_penalized_loss(z: Floats) -> float:
-        return loss((default + spread * z).tolist()) + float(z @ z) / 2
+        return loss(name_values(z)) + float(z @ z) / 2
 
-    best = minimize(compute_penalized_loss, np.zeros(len(free)), bounds=bounds.tolist(), tol=1e-6)
-    return [float(x) for x in default + spread * best.x]
+    limits = ((bounds - default[:, None]) / spread[:, None]).tolist()
+    best = minimize(compute_penalized_loss, np.zeros(len(free)), bounds=limits, tol=1e-6)
+    return {name: round(value, 3) for name, value in name_values(best.x).items()}

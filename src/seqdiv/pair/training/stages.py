@@ -21,13 +21,15 @@ from seqdiv.models.pair_hmm.parts import (
     CharacterSet,
     check_edits,
 )
+from seqdiv.models.pair_hmm.whole_names import SpellingWeights
 from seqdiv.pair.hmm.lattice import check_pairs
 from seqdiv.pair.inputs import PairOptions, PairsLike, as_pairs
 from seqdiv.pair.linkage.comparison import UNMET_INITIAL
 from seqdiv.pair.text.files import NamePairs
-from seqdiv.pair.training import baum_welch, match_weights
+from seqdiv.pair.training import baum_welch
 from seqdiv.pair.training.baum_welch import EditFit, EncodedPairs
 from seqdiv.pair.training.known_tokens import build_memory, link_tokens
+from seqdiv.pair.training.match_weights import fit_spelling_weights
 from seqdiv.pair.training.training_set import HeldOutSplit, TokenPairs, TrainingSet
 from seqdiv.pair.training.wrong_pairs import (
     compute_name_odds,
@@ -199,15 +201,9 @@ class _HeldOutRun(NamedTuple):
 
     def apply_weights(self, model: PairHMM) -> PairHMM:
         """Return `model` with the weights of matching that this run fitted, if it fitted any."""
-        if (fitted := self.calibrated) is None:
+        if self.calibrated is None:
             return model
-        return replace(
-            model,
-            calibration=fitted.calibration,
-            spellings=fitted.spellings,
-            likeness=fitted.likeness,
-            fitted_weights=fitted.fitted_weights,
-        )
+        return replace(model, spelling_weights=self.calibrated.spelling_weights)
 
 
 class _TrainingTokens(NamedTuple):
@@ -255,7 +251,6 @@ def _train_model(
         converged=run.has_converged and classic.converged,
         discount=run.discount if with_context else None,
         held_out_cross_entropy=run.held_out_cross_entropy,
-        fitted_names=len(split.held_names) if run.calibrated else 0,
     )
     memory = build_memory(model, training_set.list_links(), training_set.full_names, noisy)
     return replace(
@@ -371,7 +366,7 @@ def _assemble_model(
         context=context.model if context else None,
         backgrounds=_fit_null_models(sample, bigrams=context is not None),
         initials=_fit_initials(sample),
-        calibration=match_weights.DEFAULT_CALIBRATION,
+        spelling_weights=SpellingWeights(),
         training=training,
     )
 
@@ -397,17 +392,7 @@ def _calibrate(model: PairHMM, split: HeldOutSplit, noisy: bool, workers: Worker
     The model must not have been trained on that part. With `noisy`, only the pairs that it takes to
     be true are used.
     """
-
-    def keep_true(pairs: TokenPairs) -> TokenPairs:
-        if not noisy:
-            return pairs
-        return list(compress(pairs, true_chances(model, pairs) > 0.5))
-
-    others = [target for _, target in split.kept_singles]
-    asked = keep_true(list(dict(split.held_singles).items()))
-    model = match_weights.fit_token_weights(model, asked, others, workers)
-    if not split.held_names:
-        return model
-    model = replace(model, memory=build_memory(model, split.kept_links, split.kept_names, noisy))
-    others = [target for _, target in split.kept_names]
-    return match_weights.fit_name_weights(model, keep_true(split.held_names), others, workers)
+    held = list(dict(split.held_singles).items())
+    if noisy and held:
+        held = list(compress(held, true_chances(model, held) > 0.5))
+    return fit_spelling_weights(model, held, [target for _, target in split.kept_singles], workers)

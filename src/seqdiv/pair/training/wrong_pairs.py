@@ -10,8 +10,9 @@ from seqdiv.io.source import PathLike
 from seqdiv.models.pair_hmm.model import PairHMM
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
 from seqdiv.pair.inputs import PairOptions, PairsLike, as_pair_model, as_pairs
-from seqdiv.pair.linkage import evidence
-from seqdiv.pair.linkage.comparison import TokenComparison
+from seqdiv.pair.linkage.comparison import Comparer
+from seqdiv.pair.linkage.pairs import weigh_pairs
+from seqdiv.pair.text.dictionary import Dictionary
 from seqdiv.pair.text.files import NamePairs
 from seqdiv.runtime.arrays import Floats
 
@@ -71,11 +72,6 @@ def compute_name_odds(model: PairHMM, table: NamePairs) -> Floats:
 
     The model's memory of whole tokens is left out, since it holds some wrong pairs too.
     """
-    comparison = TokenComparison.of(
-        replace(model, memory=TokenMemory()), table.sources, table.targets
-    )
-    batches = np.array_split(
-        np.arange(len(table.lines)), 1 + len(table.lines) // comparison.pairs_per_batch
-    )
-    found = [evidence.of_pairs(comparison, batch, batch)[1].match for batch in batches]
-    return evidence.log_odds(np.concatenate(found), model.calibration)
+    comparer = Comparer(replace(model, memory=TokenMemory()))
+    batches = weigh_pairs(comparer, table.sources, table.targets, Dictionary())
+    return np.concatenate([evidence.scores.log_odds for evidence in batches])

@@ -6,8 +6,9 @@ import numpy as np
 
 from seqdiv.api.models import hmm
 from seqdiv.errors import SeqdivError
+from seqdiv.models.automaton.arrays import check_names
 from seqdiv.models.automaton.hmms import find_stop_column
-from seqdiv.models.automaton.model import Automaton, check_names
+from seqdiv.models.automaton.model import Automaton
 
 _PARAMETERS = "startprob_", "transmat_", "emissionprob_"
 

@@ -38,7 +38,7 @@ def compile_kernels() -> None:
     with (
         TemporaryDirectory() as folder,
         warnings.catch_warnings(action="ignore", category=seqdiv.SeqdivWarning),
-        _keep_to_compiling(),
+        _silence_jobs(),
         progress.track("Compiling", len(jobs)) as advance,
     ):
         for job in jobs:
@@ -47,17 +47,14 @@ def compile_kernels() -> None:
 
 
 @contextmanager
-def _keep_to_compiling() -> Iterator[None]:
-    """Hide what the jobs log, but not what is said of their compiled code and its folder."""
-
-    def is_of_compiling(record: logging.LogRecord) -> bool:
-        return record.module == "internals"
-
-    (logger := logging.getLogger("seqdiv")).addFilter(is_of_compiling)
+def _silence_jobs() -> Iterator[None]:
+    """Hide what the jobs log. The logger of the compiler still says what hinders it."""
+    logger = logging.getLogger("seqdiv")
+    logger.disabled = True
     try:
         yield
     finally:
-        logger.removeFilter(is_of_compiling)
+        logger.disabled = False
 
 
 def _write_corpus(folder: Path) -> Path:

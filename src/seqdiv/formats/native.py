@@ -14,10 +14,11 @@ import numpy as np
 from seqdiv.errors import SeqdivError, excerpt, spell_option
 from seqdiv.formats import jsontext
 from seqdiv.io.source import FileOptions, Source
+from seqdiv.models.automaton.arrays import as_floats, check_names, draft_from_arrays
 from seqdiv.models.automaton.draft import Draft
 from seqdiv.models.automaton.grammar import Item, Production
 from seqdiv.models.automaton.hmms import build_hmm
-from seqdiv.models.automaton.model import Automaton, as_floats, check_names, draft_from_arrays
+from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.automaton.validation import RepairLog
 from seqdiv.models.grammar.model import Grammar, build_grammar
 from seqdiv.models.machine import STOP, iterate_arcs

@@ -77,6 +77,11 @@ class _Judge(NamedTuple):
         """Return the strength of smoothing that suits an automaton best."""
         return max(_STRENGTHS, key=lambda own: self.score(candidate, own).log_probs.sum())
 
+    def score_all(self, candidates: list[_Candidate]) -> tuple[list[JudgedSize], float]:
+        """Return the scores of all under the smoothing that suits the first, and its strength."""
+        strength = self.choose_strength(candidates[0])
+        return [self.score(candidate, strength) for candidate in candidates], strength
+
     def is_worse(self, new: StateCounts, old: StateCounts) -> bool:
         """Tell whether the new automaton clearly predicts worse than the old."""
         return is_clearly_worse(*(self.score(_Candidate.of(own), 1.0) for own in (new, old)))
@@ -101,8 +106,7 @@ def learn_automaton(
     if is_deterministic:
         trees = _merge_trees(goal._replace(sample=train), workers)
         found = [_Candidate(counts, DETERMINISTIC) for counts in trees]
-        strength = judge.choose_strength(found[0])
-        judged = [judge.score(candidate, strength) for candidate in found]
+        judged, _ = judge.score_all(found)
     else:
         found, judged = _try_hidden_states(goal._replace(sample=train.shuffle(rng)), judge, workers)
     index, tried = choose_size(judged, held.size)
@@ -125,8 +129,7 @@ def _try_hidden_states(
     """
     best = search_states(goal, judge.is_worse, workers)
     found = [_Candidate.of(counts) for counts in (best, *list_smaller(best, goal.sample))]
-    strength = judge.choose_strength(found[0])
-    judged = [judge.score(candidate, strength) for candidate in found]
+    judged, strength = judge.score_all(found)
     origin = found[choose_size(judged, judge.held.size)[0]].counts
     if goal.states is not None:
         found, judged = [_Candidate(best, HIDDEN)], judged[:1]

@@ -118,7 +118,7 @@ def search_states(
                 advance(1)
             assert best is not None
             if before is not None:
-                if is_worse(best.counts, before.counts):
+                if best is not before and is_worse(best.counts, before.counts):
                     return before.counts
                 if goal.rate(best) < goal.rate(before) + _WORTHWHILE / goal.effort:
                     break

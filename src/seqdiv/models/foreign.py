@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdiv.errors import SeqdivError
-from seqdiv.models.automaton.model import as_floats, check_names
+from seqdiv.models.automaton.arrays import as_floats, check_names
 from seqdiv.models.machine import STOP, UNKNOWN
 from seqdiv.models.protocols import Model
 from seqdiv.models.stepping import TOLERANCE

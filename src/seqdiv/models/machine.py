@@ -122,10 +122,13 @@ def map_events(symbols: Sequence[str], among: Sequence[str]) -> Ints:
 @inlined
 def search_events(events: Ints, lo: int, hi: int, event: int) -> int:
     """Return the first index of `event` in the sorted events[lo:hi], or -1."""
-    guess = lo + event  # right whenever the row lists every event once
-    if lo <= guess < hi and events[guess] == event and (event == 0 or events[guess - 1] < event):
-        return guess
     size = hi - lo
+    if size >= max(event, 1):
+        at = (
+            lo + event - events[lo]
+        )  # right if the row lists every symbol once, as a dense one does
+        if lo <= at < hi and events[at] == event and (at == lo or events[at - 1] < event):
+            return at  # type: ignore[no-any-return]
     while size > 1:
         half = size >> 1
         lo += half * (events[np.uint64(lo + half - 1)] < event)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from seqdiv.errors import escape_controls
-from seqdiv.learning.selection import NGRAM
+from seqdiv.learning.selection import AVERAGED, NGRAM
 from seqdiv.results.along import CorpusDivergence
 from seqdiv.results.convergence import Convergence
 from seqdiv.results.corpus import CorpusScore, Point
@@ -134,22 +134,25 @@ def _draw_pruning(axes: Axes, result: Fit) -> list[str]:
 
 def _draw_tried(axes: Axes, result: Fit) -> list[str]:
     """Draw how far each size is behind the best on held-out strings, and return the labels."""
+    chosen = next(own for own in result.tried if own.chosen)
+    what = "Order" if chosen.kind == NGRAM else "States"
+    axes.set(xscale="linear", xlabel=what, ylabel=f"Behind the best (bits per {result.per})")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     size, behind, error = np.array(
         [(t.size, t.difference, t.standard_error) for t in result.tried]
     ).T
-    chosen = next(own for own in result.tried if own.chosen)
-    axes.plot(chosen.size, chosen.difference, "o", color="black", zorder=3, label="chosen")
-    axes.errorbar(size, behind, error, marker=".", capsize=2.5, label="tried")
-    what = "Order" if chosen.kind == NGRAM else "States"
-    axes.set(xscale="linear", xlabel=what, ylabel=f"Behind the best (bits per {result.per})")
     finest = min(error[error > 0], default=1.0)
     if behind.max() > 100 * finest:  # the close calls would all lie on the axis
         axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(finest)))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return [
-        f"chosen: {chosen.size}, at {chosen.bits:.4g} held-out bits per {result.per}",
-        "tried, with one standard error",
-    ]
+    axes.plot(chosen.size, chosen.difference, "o", color="black", zorder=3, label="chosen")
+    labels = [f"chosen: {chosen.size}, at {chosen.bits:.4g} held-out bits per {result.per}"]
+    is_averaged = np.array([own.kind == AVERAGED for own in result.tried])
+    for name, style, shown in ("tried", ".-", ~is_averaged), ("averaged", "D", is_averaged):
+        if shown.any():
+            points = size[shown], behind[shown], error[shown]
+            axes.errorbar(*points, fmt=style, markersize=5, capsize=2.5, label=name)
+            labels.append(f"{name}, with one standard error")
+    return labels
 
 
 def _draw_corpus(axes: Axes, result: CorpusScore) -> list[str]:

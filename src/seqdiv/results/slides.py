@@ -161,9 +161,12 @@ def plot_timeline(result: Drift) -> Figure:
     edges = np.array(timeline.edges)
     places = edges.astype(np.float64)
     if timeline.times:
-        places = date2num([datetime.fromisoformat(t).replace(tzinfo=None) for t in timeline.times])
+        times = [datetime.fromisoformat(t).replace(tzinfo=None) for t in timeline.times]
+        places = date2num(times)
         panels[-1].xaxis.set_major_locator(locator := AutoDateLocator())
-        panels[-1].xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        panels[-1].xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))
+        days = dict.fromkeys(time.date().isoformat() for time in (times[0], times[-1]))
+        panels[-1].set_xlabel(" to ".join(days), size=12)
     else:
         panels[-1].set_xlabel("Case", size=12)
     spans = np.searchsorted(edges, [c.case_range or (c.case, c.case) for c in result.changes])

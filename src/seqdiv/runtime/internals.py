@@ -34,13 +34,14 @@ ALLOCATING_OPTIONS = PLAIN_OPTIONS | {"no_cfunc_wrapper": True, "_nrt": True}
 KERNEL_OPTIONS = ALLOCATING_OPTIONS | {"_nrt": False}
 INLINED_OPTIONS = KERNEL_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
-_log = logging.getLogger("seqdiv")
+#: What hinders compiling has a logger of its own, which speaks even when the jobs' is disabled.
+_log = logging.getLogger("seqdiv.compiler")
 
 
 @cache
-def _say_once(message: str) -> None:
+def _say_once(message: str, log: logging.Logger = _log) -> None:
     """Log a message, unless this process has done so already."""
-    _log.info(message)
+    log.info(message)
 
 
 def compile_inlined(function: Any, options: dict[str, Any]) -> Any:
@@ -109,7 +110,8 @@ class _ForgivingCache:
             self._discard()
             found = None
         if found is None and self._announce:
-            _say_once("compiling code for this kind of job; `seqdiv compile` does it for all kinds")
+            notice = "compiling code for this kind of job; `seqdiv compile` does it for all kinds"
+            _say_once(notice, logging.getLogger("seqdiv"))
         return found
 
     def _load_quickly(self, *arguments: Any, **keywords: Any) -> Any:

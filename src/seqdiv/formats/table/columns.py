@@ -63,9 +63,8 @@ def put_names_first(frame: Frame) -> tuple[Frame, bool]:
     words = [j for j in words if j == 0 or _may_hold_names(frame, j)]
     frame = move_names(frame, words[0] if words else 0)
     states = set(frame.body[:, 0].text)
-    notes = [
-        j for j in range(1, body.width) if is_note(frame, j) and frame.get_heading(j) not in states
-    ]
+    wordy = np.flatnonzero(~(frame.body.kind == NUMBER).any(axis=0)).tolist()
+    notes = [j for j in wordy if j and is_note(frame, j) and frame.get_heading(j) not in states]
     return drop_columns(frame, notes), bool(words) or _has_corner(frame)
 
 

@@ -22,7 +22,7 @@ def are_abbreviated(short: list[str], long: list[str]) -> bool:
 
 def check_spellings(chain: MarkovChain, start: str | None) -> None:
     """Refuse a state that is only left, or only entered, if another is spelt almost like it."""
-    is_loose = chain.dead_ends | (chain.mark_states(chain.source) & ~chain.has_column)
+    is_loose = chain.dead_ends | (chain.is_left & ~chain.has_column)
     spellings = defaultdict(list)
     for state in chain.states if is_loose.any() else ():
         spellings[_fold(state)].append(state)

@@ -19,7 +19,8 @@ class PackedRow(Sequence[str]):
     """This acts as the tuple of a `first` cell and of the numbers in `rest`, between commas."""
 
     def __init__(self, first: str, rest: bytes) -> None:
-        self.first, self.rest, self._size = first, rest, rest.count(b",") + 2
+        self.first, self.rest = first, rest
+        self._size = int(np.count_nonzero(np.frombuffer(rest, np.uint8) == ord(","))) + 2
 
     def __len__(self) -> int:
         return self._size
@@ -50,7 +51,7 @@ def read_packed(source: Source, separator: str) -> tuple[str, dict[int, bytes]]:
     """Return a text whose long rows of numbers are cut short, and the rest of each by its line."""
     lines, rests, quotes = list[str](), dict[int, bytes](), 0
     for block in source.read_limited_blocks():
-        if block.text.count(separator) < _FEWEST_CELLS * block.text.count("\n") // 4:
+        if len(block.text) < _FEWEST_CELLS * block.text.count("\n"):
             lines.append(block.text)
             quotes += block.text.count('"')
             continue
@@ -66,9 +67,7 @@ def read_packed(source: Source, separator: str) -> tuple[str, dict[int, bytes]]:
 
 def _pack(rest: str, separator: str) -> bytes | None:
     """Return the cells with commas between them, if they are many and look like plain numbers."""
-    if rest.count(separator) < _FEWEST_CELLS or not rest.isascii():
-        return None
-    if separator != "," and "," in rest:
+    if not rest.isascii() or (separator != "," and "," in rest):
         return None
     cells = rest.replace(separator, ",").encode()
     if cells.translate(None, b"0123456789.eE+-,"):
@@ -78,4 +77,5 @@ def _pack(rest: str, separator: str) -> bytes | None:
     has_empty_cell = (is_comma[1:] & is_comma[:-1]).any()
     # A number with a longer exponent may be too small for a double.
     are_short = is_comma[exponents[:, None] + (2, 3, 4)].any(axis=1).all()
-    return cells if are_short and not has_empty_cell else None
+    are_many = np.count_nonzero(is_comma) - 2 >= _FEWEST_CELLS
+    return cells if are_many and are_short and not has_empty_cell else None

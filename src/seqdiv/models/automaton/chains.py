@@ -14,9 +14,9 @@ import numpy as np
 from seqdiv import solver
 from seqdiv.errors import SeqdivError, excerpt, spell_option
 from seqdiv.models.automaton import labels
+from seqdiv.models.automaton.arrays import draft_from_arrays
 from seqdiv.models.automaton.chain_form import START
 from seqdiv.models.automaton.draft import Draft, check_weight
-from seqdiv.models.automaton.model import draft_from_arrays
 from seqdiv.models.automaton.validation import RepairLog, validate_draft
 from seqdiv.runtime.arrays import Bools, Floats, Ints, sum_by
 
@@ -42,7 +42,7 @@ class MarkovChain:
         has_column = np.ones(len(states), bool) if has_column is None else has_column
         return cls(states, *list_moves(moves, np.arange(len(states))), has_column)
 
-    def mark_states(self, numbers: Ints) -> Bools:
+    def _mark(self, numbers: Ints) -> Bools:
         """Return a mask over the states that is true for those in `numbers`."""
         marked = np.zeros(len(self.states), bool)
         marked[numbers] = True
@@ -53,22 +53,33 @@ class MarkovChain:
         return list(compress(self.states, marked))
 
     @cached_property
+    def is_left(self) -> Bools:
+        """This marks the states that have a move, even if only to themselves."""
+        return self._mark(self.source)
+
+    @cached_property
+    def is_entered(self) -> Bools:
+        """This marks the states to which a move leads."""
+        return self._mark(self.target)
+
+    @cached_property
     def ends(self) -> Bools:
         """This marks the states that another enters, and that lead to no other."""
         onward = self.source != self.target
-        return self.mark_states(self.target[onward]) & ~self.mark_states(self.source[onward])
+        stays = ~self._mark(self.source[onward])
+        return stays & self._mark(self.target[onward]) if stays.any() else stays
 
     @property
     def dead_ends(self) -> Bools:
         """This marks the ends that do not even loop."""
-        return self.mark_states(self.target) & ~self.mark_states(self.source)
+        return self.is_entered & ~self.is_left
 
     def find_lone_start(self) -> str | None:
         """Return the one state that has moves and that nothing enters.
 
         Return None if there is not exactly one such state, or if the chain has no end.
         """
-        sources = self.list_names(self.mark_states(self.source) & ~self.mark_states(self.target))
+        sources = self.list_names(self.is_left & ~self.is_entered)
         return sources[0] if len(sources) == 1 and self.ends.any() else None
 
     def keep_states(self, kept: Bools) -> "MarkovChain":
@@ -99,7 +110,7 @@ def draft_chain(chain: MarkovChain, start: str | None, normalize: bool) -> Draft
 
     States that no move touches are left out, and the draft's `read_as` names them.
     """
-    used = chain.mark_states(chain.source) | chain.mark_states(chain.target)
+    used = chain.is_left | chain.is_entered
     if not used.any():
         raise SeqdivError("the chain has no moves", "give some a positive probability")
     unused, chain = chain.list_names(~used), chain.keep_states(used)
@@ -192,17 +203,17 @@ def draft_process(chain: MarkovChain, first: Floats, beginning: str) -> Draft:
 
     `beginning` is the phrase by which a report names that distribution.
     """
-    size = len(chain.states)  # which is the number of an extra state, the start
     starts = np.flatnonzero(first).astype(np.int32)
-    target = np.append(chain.target, starts)
+    symbol = np.append(starts, chain.target)
+    # The start comes first, as in the automaton, so that a dense chain need not be sorted again.
     draft = draft_from_arrays(
-        source=np.append(chain.source, np.full(len(starts), size, np.int32)),
-        symbol=target,
-        target=target,
-        prob=np.append(chain.weight, first[starts]),
-        stop=np.zeros(size + 1),
-        initial=np.eye(1, size + 1, size)[0],
+        source=np.append(np.zeros_like(starts), chain.source + 1),
+        symbol=symbol,
+        target=symbol + 1,
+        prob=np.append(first[starts], chain.weight),
+        stop=np.zeros(len(chain.states) + 1),
+        initial=None,
         symbols=chain.states,
-        states=[*chain.states, START],
+        states=[START, *chain.states],
     )
     return replace(draft, lines=chain.lines, read_as=f"{chain.describe()}, {beginning}")

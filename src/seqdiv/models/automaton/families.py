@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.models.automaton import labels
+from seqdiv.models.automaton.arrays import as_floats, check_names, draft_from_arrays
 from seqdiv.models.automaton.draft import Draft
-from seqdiv.models.automaton.model import as_floats, check_names, draft_from_arrays
 from seqdiv.runtime.arrays import Bools, Floats
 
 Probabilities: TypeAlias = ArrayLike | Mapping[Any, float]

@@ -6,9 +6,10 @@ import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt, quantify
 from seqdiv.models.automaton import labels
+from seqdiv.models.automaton.arrays import draft_from_arrays
 from seqdiv.models.automaton.chain_form import START
 from seqdiv.models.automaton.draft import Draft, check_weight
-from seqdiv.models.automaton.model import Automaton, draft_from_arrays
+from seqdiv.models.automaton.model import Automaton
 from seqdiv.models.automaton.validation import RepairLog, number_repeats, validate_draft
 from seqdiv.models.hidden import Hidden
 from seqdiv.models.machine import STOP

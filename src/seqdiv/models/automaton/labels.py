@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqdiv.errors import SeqdivError, escape_controls, excerpt, quantify
-from seqdiv.models.automaton.model import as_floats, check_names
+from seqdiv.models.automaton.arrays import as_floats, check_names
 from seqdiv.models.automaton.spellings import match_by_name
 from seqdiv.runtime.arrays import Floats, Ints
 

@@ -163,25 +163,29 @@ def compile_draft(draft: Draft) -> tuple[tuple[str, ...], Machine]:
     used = np.bincount(draft.event, minlength=len(draft.symbols) + 1) > 0
     used[STOP] = True
     symbols = tuple(symbol for symbol, kept in zip(draft.symbols, used[1:], strict=True) if kept)
-    order, is_new = _sort_arcs(draft)
-    prob, arcs = draft.weight[order], order
-    if not is_new.all():
-        prob, arcs = np.add.reduceat(prob, np.flatnonzero(is_new)), order[is_new]
-    first = compute_offsets(np.bincount(draft.source[arcs], minlength=len(draft.states)))
-    event = (np.cumsum(used, dtype=np.int32) - 1)[draft.event[arcs]]
+    draft = _sort_arcs(draft)
+    first = compute_offsets(np.bincount(draft.source, minlength=len(draft.states)))
+    event = (np.cumsum(used, dtype=np.int32) - 1)[draft.event]
     start = np.flatnonzero(draft.initial)
-    return symbols, Machine.of(first, event, draft.target[arcs], prob, start, draft.initial[start])
+    return symbols, Machine.of(
+        first, event, draft.target, draft.weight, start, draft.initial[start]
+    )
 
 
-def _sort_arcs(draft: Draft) -> tuple[Ints, Bools]:
-    """Return the order by source, event and target, and which arcs differ from the one before."""
+def _sort_arcs(draft: Draft) -> Draft:
+    """Return the draft with its arcs in order of source, event and target, and repeats added up."""
     key = draft.source.astype(np.int64) * (len(draft.symbols) + 1) + draft.event
+    if (key[1:] > key[:-1]).all():
+        return draft
     order = np.argsort(key, kind="stable")
     is_new = _mark_changes(key[order])
-    if not is_new.all():  # a deterministic model is spared this slower sort
-        order = np.lexsort((draft.target, key))
-        is_new |= _mark_changes(draft.target[order])
-    return order, is_new
+    if is_new.all():  # a deterministic model is spared the slower sort
+        del key
+        return draft.keep_arcs(order)
+    order = np.lexsort((draft.target, key))
+    is_new |= _mark_changes(draft.target[order])
+    weight = np.add.reduceat(draft.weight[order], np.flatnonzero(is_new))
+    return replace(draft.keep_arcs(order[is_new]), weight=weight)
 
 
 def _mark_changes(values: Ints) -> Bools:

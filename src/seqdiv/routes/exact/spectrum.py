@@ -17,7 +17,6 @@ from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from seqdiv.models.filtering import ForwardVectors
 from seqdiv.models.machine import STOP, UNKNOWN, map_events
@@ -109,6 +108,8 @@ def _weigh_open_paths(arcs: _SharedArcs, roots: Floats, length: int | None) -> l
 
 def _sum_paths(arcs: _SharedArcs, roots: Floats, ratios: Floats, steps: int) -> Floats:
     """Return Re M(t) at each point, over the paths that have ended or have taken so many steps."""
+    from scipy import sparse  # which would add a tenth to the start of every other measure
+
     factors = roots[:, None] * np.exp(1j * np.outer(ratios, _POINTS))
     places = arcs.target, np.arange(len(roots))
     entering = sparse.csr_array((np.ones(len(roots)), places), shape=(arcs.size, len(roots)))

@@ -11,7 +11,9 @@ demo: $(VENV)/.demo
 	$(BIN)/seqdiv kl examples/target.pcfg examples/learned.pcfg --smooth 1e-6 --explain
 	$(BIN)/seqdiv pair match en-ru examples/queries.txt examples/candidates.txt
 
+# Many tests start the command, which would compile its source each time if bytecode is not kept.
 test: $(VENV)/.test
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(VENV)/.lint

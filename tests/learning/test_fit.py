@@ -52,6 +52,9 @@ def test_states_that_are_hard_to_tell_apart_are_kept_together_and_not_learned_by
     *merged, widened = result.tried
     assert (widened.size, widened.kind, widened.chosen) == (32, "averaged", True)
     assert merged[-1].size < 10
+    (axes,) = seqdiv.plot(result).axes
+    assert axes.get_legend().get_texts()[-1].get_text().startswith("averaged")
+    assert axes.transLimits.transform(axes.transScale.transform((1, 0)))[1] < 0.2
     given = [
         seqdiv.fit(corpus=problem.train, states=own.size).model for own in (merged[-1], widened)
     ]

@@ -216,3 +216,26 @@ def test_a_name_without_letters_or_digits_matches_nothing(ready, options):
     assert {m.candidate for m in found[: len(blanks)]} == {None}
     assert {m.candidate for m in found} == {None, "Орлов"}
     assert found[-1].probability == pytest.approx(pair.match(ready, ["Orlov"], ["Орлов"])[0][4])
+
+
+@pytest.mark.parametrize(
+    ("latin", "right", "wrong"),
+    [
+        ("Chan Kwok-keung", "陳國強", "陳國基"),
+        ("Wong Chi Fung", "黃之鋒", "黃家駒"),
+        ("LAM Man Wah", "林文华", "林文龙"),
+        ("Au Chi Kwong", "區志光", "劉志光"),
+        ("Anurak Thongprasert", "อนุรักษ์ ทองประเสริฐ", "อนุชา ทองประเสริฐ"),
+        ("Wilaiwan Saengchan", "วิไลวรรณ แสงจันทร์", "วิไลวรรณ แสงทอง"),
+    ],
+)
+def test_cantonese_and_thai_names_are_found_by_their_usual_spelling(latin, right, wrong):
+    (best,) = pair.match("auto", [latin], [wrong, right])
+    assert (best.candidate, best.status) == (right, "match")
+    assert [row.status for row in pair.match("auto", [right], [latin])] == ["match"]
+
+
+def test_a_thai_word_is_aligned_as_it_is_spoken():
+    steps = [step for step in pair.align("auto", "Saeng", "แสง").steps if step.target]
+    assert "".join(step.target for step in steps) == "saeng"
+    assert [step.target_span for step in steps[-2:]] == [(2, 3), (2, 3)]

@@ -164,6 +164,7 @@ def test_the_ready_models_are_listed_credited_and_small(command):
     assert set(files) == {
         "NOTICE",
         "dictionary.json.xz",
+        "han-cantonese.txt",
         "han-variants.txt",
         "weights.json",
         *(f"{name}.json.xz" for name in PEOPLE),
@@ -190,17 +191,13 @@ def test_no_test_name_gets_into_training(tmp_path):
     )
 
 
-#: The bound on the calibration error, and the one figure that misses it.
-CALIBRATED, MISSES = 0.05, {("en-zh", "people-"): 0.052}
-
-
 @pytest.mark.parametrize(
     ("name", "tokens", "people"),
     [
         ("en-ru", 0.931, 0.99),
         ("en-he", 0.879, 0.97),
         ("en-ko", 0.777, 0.89),
-        ("en-zh", 0.57, 0.74),
+        ("en-zh", 0.57, 0.77),
         ("en-ja", 0.854, None),
         ("en-ar", 0.881, None),
     ],
@@ -217,4 +214,4 @@ def test_the_ready_models_on_real_names(data, name, tokens, people):
             listed = (folder / f"{prefix}candidates.txt").read_text("utf-8").splitlines()
             result = pair.evaluate(model, read_pairs(folder / f"{prefix}test.tsv"), listed)
             assert result.first >= least
-            assert result.calibration_error <= MISSES.get((name, prefix), CALIBRATED)
+            assert result.calibration_error <= 0.05

@@ -1,10 +1,13 @@
 """Compiled code on disk, seen from new processes that run a tiny package."""
 
+import logging
 import os
 import subprocess
 import sys
 
 import pytest
+
+import seqdiv
 
 FILES = {
     "__init__.py": "",
@@ -146,3 +149,11 @@ Dispatcher.stats = property(lambda self: types.SimpleNamespace(cache_hits=self._
     assert (tiny.run(before=hide), tiny.notices) == ((21, LOADED), "")
     tiny.write("constants.py", "FACTOR = 3\n")
     assert tiny.run(before=hide) == (31, COMPILED)
+
+
+def test_compile_runs_its_jobs_without_their_notices(command, caplog):
+    with caplog.at_level(logging.INFO, "seqdiv"):
+        outcome = command("compile")
+        assert (outcome.status, outcome.out, caplog.messages) == (0, "", [])
+        seqdiv.pair.match("auto", ["Anna"], ["Анна"])
+    assert any(message.startswith("auto: ") for message in caplog.messages)

@@ -56,6 +56,8 @@ def test_the_timeline_marks_each_change(log):
     figure = seqdiv.plot(result)
     assert list_texts(figure)[0].get_text() == result.changes[0].steps[0].describe()
     assert result.changes[0].time[:10] in [text.get_text() for text in figure.findobj(Text)]
+    first, last = figure.axes[-1].get_xlabel().split(" to ")
+    assert first < result.changes[0].time < last
     with pytest.raises(SeqdivError, match="no picture of the kind 'map'"):
         seqdiv.plot(result, kind="map")
 

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 FOLDER = Path(__file__).parents[1] / "pair" / "pretrained"
-#: What all models share: the word lists, the table of Han characters, and the weights of a match.
+#: What all models share: the word lists, the tables of Han characters, and the weights of a match.
 DICTIONARY = FOLDER / "dictionary.json.xz"
 HAN_VARIANTS = FOLDER / "han-variants.txt"
+HAN_CANTONESE = FOLDER / "han-cantonese.txt"
 MATCH_WEIGHTS = FOLDER / "weights.json"
 
 

@@ -1,5 +1,7 @@
 """The likeliest alignment of two names, with its costs and its places in the names as typed."""
 
+from bisect import bisect_right
+from itertools import accumulate
 from typing import NamedTuple
 
 from seqdiv.errors import SeqdivError
@@ -78,13 +80,14 @@ def _list_letters(comparer: Comparer, side: int, name: str, spans: list[Span]) -
     name = tokens.clean_name(name)
     places = [at for span in spans for at in tokens.locate_letters(name, *span)]
     normal = tokens.normalize_spelling("".join(name[at] for at in places))
-    is_romanized = comparer.spell_tokens(side, [normal]) != [normal]
-    letters: list[_Letter] = []
-    for at in places:
-        own = tokens.normalize_spelling(name[at])
-        own = romanize(own) if is_romanized else own
-        letters += (_Letter(c, c if is_romanized or len(own) > 1 else name[at], at) for c in own)
-    return letters
+    normals = [tokens.normalize_spelling(name[at]) for at in places]
+    if comparer.spell_tokens(side, [normal]) == [normal]:
+        both = zip(places, normals, strict=True)
+        return [_Letter(c, c if len(own) > 1 else name[at], at) for at, own in both for c in own]
+    # A letter belongs to the character with which the romanisation first grows to hold it.
+    ends = list(accumulate((len(romanize(prefix)) for prefix in accumulate(normals)), max))
+    spelled = romanize("".join(normals))
+    return [_Letter(c, c, places[bisect_right(ends, k)]) for k, c in enumerate(spelled)]
 
 
 def _align_tokens(

@@ -26,6 +26,7 @@ from seqdiv.pair.text.folding import OPEN, romanize
 from seqdiv.pair.text.lists import Vocabulary
 from seqdiv.pair.text.roles import WordClass
 from seqdiv.pair.text.scripts import LATIN, SYLLABARIES, find_scripts, number_script, number_scripts
+from seqdiv.pair.text.syllables import spell_characters
 from seqdiv.pair.text.tokens import SHORTENED_LETTERS, is_initial
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 
@@ -244,15 +245,16 @@ class TokenComparison:
                 wanted.setdefault(partner, []).append(i)
         if memory.syllables[0]:
             for i, text in enumerate(self.sources.texts):
-                wanted.setdefault(memory.spell_syllables(0, text) or " ", []).append(i)
+                for spelled in spell_characters(memory, 0, text):
+                    wanted.setdefault(spelled, []).append(i)
         for j, text in enumerate(self.targets.texts):
             if text in wanted:
                 yield from ((i, j) for i in wanted[text])
         if memory.syllables[1]:
             places = {text: i for i, text in enumerate(self.sources.texts)}
             for j, text in enumerate(self.targets.texts):
-                if (spelled := memory.spell_syllables(1, text)) in places:
-                    yield places[spelled], j
+                spellings = spell_characters(memory, 1, text)
+                yield from ((places[own], j) for own in spellings if own in places)
 
     @cached_property
     def relations(self) -> SparseTable:

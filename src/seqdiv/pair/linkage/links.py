@@ -19,6 +19,7 @@ from seqdiv.pair.linkage.weights import FAMILY, Family
 from seqdiv.pair.text.dictionary import Relation
 from seqdiv.pair.text.lists import TokenizedNames, Vocabulary
 from seqdiv.pair.text.roles import Role
+from seqdiv.pair.text.scripts import number_script
 from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets
 
 #: The most tokens that are read as one, unless they are a whole name, and the most characters.
@@ -241,7 +242,9 @@ def _find_runs(
     j = comparison.targets.token[comparison.targets.first[chosen[1][pair]] + cells.column[start]]
     is_whole = (place[start] == 0) & (other_names.sizes[chosen[1 - side][pair]] == 1)
 
-    alike = start[comparison.tokens.score_first_letters(i, j) > UNLIKE_START]
+    # A Chinese character begins with other letters in each dialect and spelling.
+    is_han = comparison.sides[1 - side][1].traits.script[(j, i)[side]] == number_script("Han")
+    alike = start[is_han | (comparison.tokens.score_first_letters(i, j) > UNLIKE_START)]
     which, width = expand_ranges(np.full(len(alike), 2), np.minimum(room[alike], MOST_JOINED) - 1)
     whole = start[is_whole]
     rotated, turn = expand_ranges(np.zeros_like(whole), room[whole])

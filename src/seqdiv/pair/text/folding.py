@@ -11,6 +11,7 @@ from functools import cache
 from anyascii import anyascii
 
 from seqdiv.formats import pretrained
+from seqdiv.pair.text.thai import respell_thai
 
 #: Accents, Arabic's hamza and madda, Devanagari's nukta, apostrophes, hyphens and full stops.
 _DROPPED = [*map(chr, range(0x300, 0x370)), *"\u0621\u0653\u0654\u0655\u0670\u093c'‘`´ʻʿʾʹ″״\"-."]
@@ -62,7 +63,7 @@ _ROMANIZATIONS = _Romanizations()
 
 def romanize(token: str) -> str:
     """Return a normal token in the letters a to z and digits, as AnyAscii spells it."""
-    return unicodedata.normalize("NFC", token).translate(_ROMANIZATIONS)
+    return respell_thai(unicodedata.normalize("NFC", token)).translate(_ROMANIZATIONS)
 
 
 def classify_ending(folded: str) -> int:

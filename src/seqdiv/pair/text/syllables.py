@@ -1,14 +1,18 @@
 """Comparing Chinese names by their syllables, each of which stands for one character.
 
 Pinyin leaves no room for other spellings, so Weimin is not Weiming, however alike they look. The
-same syllable in Wade-Giles is no other one: Chang may be Zhang.
+same syllable in Wade-Giles is no other one: Chang may be Zhang. Hong Kong spells the same
+characters as Cantonese speaks them, so 陳 is both Chen and Chan.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 
+from seqdiv.formats import pretrained
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
+from seqdiv.pair.text.folding import fold
 
 #: A Chinese name has at most this many syllables. Longer ones are foreign names, spelled by ear.
 MOST_SYLLABLES = 3
@@ -44,6 +48,26 @@ def to_wade_giles(syllable: str) -> str:
     for pattern, replacement in _WADE_GILES.items():
         syllable = re.sub(pattern, replacement, syllable)
     return syllable.lower()
+
+
+@cache
+def load_cantonese() -> dict[str, list[str]]:
+    """Return Hong Kong's spellings of each folded character."""
+    rows = map(str.split, pretrained.HAN_CANTONESE.read_text("utf-8").splitlines())
+    return {character: spellings for characters, *spellings in rows for character in characters}
+
+
+def spell_characters(memory: TokenMemory, side: int, token: str) -> list[str]:
+    """Return a token's syllables joined up: in Pinyin and, if it is short, as Hong Kong has them.
+
+    The list is empty unless the model knows a syllable for each character.
+    """
+    if (pinyin := memory.spell_syllables(side, token)) is None:
+        return []
+    if len(token) >= MOST_SYLLABLES:
+        return [pinyin]
+    cantonese = product(*(load_cantonese().get(character, ()) for character in fold(token)))
+    return [pinyin, *map("".join, cantonese)]
 
 
 def count_syllables(memory: TokenMemory, side: int, token: str) -> int:

@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,11 @@ def command(capsys):
         return Outcome(run(list(map(str, arguments))), *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def rough_loss(monkeypatch):
+    """Spares `fit` the seconds of a precise loss, in a test that looks only at its model."""
+    from seqdiv.api import building
+
+    monkeypatch.setattr(building, "kl", partial(building.kl, precision=0.5))

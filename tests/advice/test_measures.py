@@ -181,7 +181,7 @@ def test_an_estimate_serves_past_a_limit(monkeypatch, limit):
         monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(SeqdivError, match="estimate=True"):
         seqdiv.kl(p, q)
-    estimate = seqdiv.kl(p, q, estimate=True)
+    estimate = seqdiv.kl(p, q, estimate=True, precision=0.002)
     assert abs(estimate.value - truth) < 1.5 * estimate.error
 
 

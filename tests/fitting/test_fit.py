@@ -68,6 +68,7 @@ def test_a_general_optimiser_agrees(ngrams, written, kind, seed):
 
 @KINDS
 @pytest.mark.parametrize("seed", range(15))
+@pytest.mark.usefixtures("rough_loss")
 def test_no_small_change_of_an_ngram_model_is_better(ngrams, written, kind, seed):
     rng = np.random.default_rng([1, seed])
     source, plain = source_of(kind, rng, ngrams, "abc")
@@ -82,6 +83,7 @@ def test_no_small_change_of_an_ngram_model_is_better(ngrams, written, kind, seed
 
 @KINDS
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.usefixtures("rough_loss")
 def test_no_small_change_of_an_automaton_is_better(ngrams, kind, seed):
     rng = np.random.default_rng([2, seed])
     source, plain = source_of(kind, rng, ngrams)
@@ -129,6 +131,7 @@ def test_a_refit_never_raises_the_loss_even_of_extreme_models(ngrams, seed):
 @KINDS
 @pytest.mark.parametrize("order", [1, 2, 3, 5])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.usefixtures("rough_loss")
 def test_an_order_gets_the_frequencies_of_every_history(ngrams, written, kind, order, seed):
     source, plain = source_of(kind, np.random.default_rng([6, seed]), ngrams)
     fitted, counts = seqdiv.fit(source, order=order), fitting.expected_counts(plain, order - 1)

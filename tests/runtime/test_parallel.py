@@ -115,6 +115,7 @@ def test_a_command_prints_what_it_does_on_threads(
     assert bool(sent) == (line in ON_WORKERS)
 
 
+@pytest.mark.usefixtures("rough_loss")
 def test_a_fit_from_samples_equals_that_on_threads(client, monkeypatch, sent):
     monkeypatch.setattr(seqdiv.limits, "STATE_PAIRS", 1)  # so that no count is exact
     source, like = (seqdiv.parse(FILES[name]) for name in ("forks.pcfg", "coin.pcfg"))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -152,17 +153,15 @@ def _read_file(options: FileOptions, name: str) -> _ModelRead:
 
     `name` is a path, perhaps with a `:NAME` to pick, or the name of a neural or a ready model.
     """
-    encoding = options.encoding
     if neural.matches(name) and not (Path(name).is_dir() and pretrained.find_file(name)):
         return _ModelRead(neural.read(name, options.device, options.dtype))
     if neural.may_be_on_the_hub(name):
         remedy = f"check the path or, for a model on the Hugging Face Hub, give {neural.HUB}{name}"
         raise SeqdivError("cannot read it (No such file or directory)", remedy, file=name)
-    file, selection = split_selection(name)
-    is_reversed = False
     if not Path(name).is_file() and (packaged := pretrained.find_file(name)):
-        file, encoding, is_reversed = os.fspath(packaged[0]), "utf-8", packaged[1]
-    with open_source(file, encoding) as source:
+        return _ModelRead(_read_ready(name, *packaged))
+    file, selection = split_selection(name)
+    with open_source(file, options.encoding) as source:
         options = replace(options, selection=selection)
         module = choose_module(source, options)
         if not source.is_workbook and not source.head.strip():
@@ -172,14 +171,21 @@ def _read_file(options: FileOptions, name: str) -> _ModelRead:
         parsed = module.read(source, options)
         is_chain = isinstance(parsed, Draft) and parsed.is_chain
         model, repairs = _build_model(parsed, options.normalize, name)
-    if is_reversed:
-        model = cast(PairHMM, model).reversed()
     if not model.read_as:
         format = next(name for name, row in FORMATS.items() if row.module is module)
         model = replace(model, read_as=f"{model.outline()}; read as {format}")
     for repair in repairs:
         warn(f"{name}: {repair}")
     return _ModelRead(model, is_table=module is table, is_chain=is_chain)
+
+
+@cache
+def _read_ready(name: str, path: Path, is_reversed: bool) -> PairHMM:
+    """Read a ready model. It is kept, since it cannot change and callers name it again and again."""
+    model = cast(PairHMM, _read_file(FileOptions(), os.fspath(path)).model)
+    if is_reversed:
+        model = model.reversed()
+    return replace(model, name=name, read_as=f"{model.outline()}; read as json")
 
 
 def _build_model(parsed: Any, normalize: bool, name: str) -> tuple[Stored, Sequence[str]]:

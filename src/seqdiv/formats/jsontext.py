@@ -63,8 +63,15 @@ def decode(text: str, schema: type[_Schema], what: str, **options: Any) -> _Sche
     marks = np.frombuffer(re.sub(rb"[^][{}]+", b"", _STRING.sub(b"", data)), np.uint8)
     depth = np.cumsum(np.where(np.isin(marks, list(b"[{")), 1, -1)).max(initial=0)
     limits.check(depth, limits.JSON_DEPTH, "levels of nesting", "no model needs that many")
+    decoded = decode_checked(data, schema, what, **options)
+    _check_keys(data)
+    return decoded
+
+
+def decode_checked(data: bytes, schema: type[_Schema], what: str, **options: Any) -> _Schema:
+    """Decode JSON whose depth is known to be safe, such as what `decode` has read once already."""
     try:
-        decoded = msgspec.json.Decoder(schema, strict=False, **options).decode(data)
+        return cast(_Schema, msgspec.json.Decoder(schema, strict=False, **options).decode(data))
     except msgspec.ValidationError as error:
         raise SeqdivError(
             f"this is not {what}: {error}", f"correct it, or name its {spell_option('format')}"
@@ -73,8 +80,6 @@ def decode(text: str, schema: type[_Schema], what: str, **options: Any) -> _Sche
         at = re.search(r"byte (\d+)", str(error))
         line = data.count(b"\n", 0, int(at[1]) if at else -1) + 1
         raise SeqdivError(str(error), "correct the file or get it again", line) from None
-    _check_keys(data)
-    return cast(_Schema, decoded)
 
 
 def _check_keys(data: bytes) -> None:

@@ -154,7 +154,8 @@ def read(source: Source, options: FileOptions) -> Draft | Automaton | Grammar | 
             f"this release cannot read version {header.version} of {excerpt(header.kind)}",
             "upgrade seqdiv",
         )
-    return load(jsontext.decode(text, schemas[header.version], f"a seqdiv {noun}"), options)
+    saved = jsontext.decode_checked(text.encode(), schemas[header.version], f"a seqdiv {noun}")
+    return load(saved, options)
 
 
 def write(model: Automaton | Grammar | PairHMM) -> dict[str, str]:

@@ -13,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeGuard, TypeVar, cast
 
 from seqdiv.errors import SeqdivError
@@ -68,7 +69,10 @@ def map_chunks(
     workers: Workers = None,
 ) -> Iterator[_Result]:
     """Yield function(shared, chunk) for each chunk, in order, with a few chunks in flight."""
-    if not _is_client(workers) and count_threads(workers) == 1:
+    is_serial = not _is_client(workers) and count_threads(workers) == 1
+    if not (is_serial or _is_client(workers)):
+        is_serial, chunks = _is_lone(iter(chunks))
+    if is_serial:
         yield from (function(shared, chunk) for chunk in chunks)
         return
     with _start_job(workers, shared) as job:
@@ -83,6 +87,12 @@ def map_chunks(
         finally:
             for future in flight:
                 job.cancel(future)
+
+
+def _is_lone(chunks: Iterator[_Chunk]) -> tuple[bool, Iterator[_Chunk]]:
+    """Tell whether there is at most one chunk, which is not worth a thread, and return them all."""
+    head = list(islice(chunks, 2))
+    return len(head) < 2, chain(iter(head), chunks)
 
 
 def run_both(

@@ -44,7 +44,7 @@ class Levels:
         """Call function(shared, span) for every span, level by level, and return the results."""
         results: list[_Result] = []
         for level in self._levels:
-            results += map_chunks(function, shared, level, self._threads if len(level) > 1 else 1)
+            results += map_chunks(function, shared, level, self._threads)
         return results
 
 

@@ -95,8 +95,7 @@ def pair_states(p: Machine, q: Machine, to_q: Ints, kl: bool) -> Pairing:
     known = np.flatnonzero((to_q >= 0) & (to_q < len(to_p)))
     to_p[to_q[known]] = known
     shared = p, q, to_q, to_p, index, kl, Arcs(first, graph.target, graph.weight), local, missing
-    spans = list(pairwise([*range(0, count, _PAIRS_PER_SPAN), count]))
-    list(map_chunks(_link_pairs, shared, spans, None if len(spans) > 1 else 1))
+    list(map_chunks(_link_pairs, shared, pairwise([*range(0, count, _PAIRS_PER_SPAN), count])))
     return Pairing(left, right, number[: len(p.start)].copy(), graph, local, missing)
 
 

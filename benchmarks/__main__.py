@@ -1,9 +1,16 @@
 """Run the benchmarks, and print the tables of docs/performance.md."""
 
 import argparse
+import compileall
+import os
+import subprocess
+import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import seqdiv
 from benchmarks import (
     ambiguous,
     automata,
@@ -21,7 +28,7 @@ from benchmarks import (
     reading,
     screening,
 )
-from benchmarks.harness import Places
+from benchmarks.harness import Places, timed
 
 #: Each group, and the folder that it needs.
 GROUPS = {
@@ -76,6 +83,37 @@ HEADINGS = {
     "linking": "seqdiv | Peer | Difference",
 }
 
+#: These groups time nothing, so they run last, and side by side.
+UNTIMED = (
+    *("steady", "alarms", "coverage", "accuracy", "screening", "size", "scripts", "power"),
+    *("training", "namesakes", "linking"),
+)
+
+
+def print_table(name, folders):
+    """Run one group in this process."""
+    function, folder = GROUPS[name]
+    with tempfile.TemporaryDirectory() as scratch:
+        places = Places(Path(scratch), **folders)
+        if getattr(places, folder) is None:
+            print(f"Skipped {name}, which needs --{folder}.\n")
+            return
+        print(f"| `{name}` | {HEADINGS.get(name, 'seqdiv | Peer | Ratio')} |\n|---|---|---|---|")
+        for row in function(places):
+            print(f"| {' | '.join(row)} |", flush=True)
+        print()
+
+
+def run_apart(folders, name):
+    """Run one group in a process of its own, print its table, and tell whether it came through."""
+    options = [f"--{key.replace('_', '-')}={own}" for key, own in folders.items() if own]
+    command = sys.executable, "-m", "benchmarks", name, *options
+    seconds, done = timed(partial(subprocess.run, command, stdout=subprocess.PIPE, text=True), 1)
+    print(done.stdout, end="", flush=True)
+    print(f"{name} took {seconds:.0f} s, with the status {done.returncode}", file=sys.stderr)
+    return not done.returncode
+
+
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("groups", nargs="*", help=f"some of: {', '.join(GROUPS)}; by default, all")
 parser.add_argument("--data", type=Path, help="the folder that holds names/, lists/ and logs/")
@@ -83,17 +121,14 @@ parser.add_argument("--sources", type=Path, help="the folder that holds rigour's
 parser.add_argument("--arpa", type=Path, help="the folder that holds gcide.3.arpa and its like")
 parser.add_argument("--gguf", type=Path, help="the folder that holds F16.gguf and its like")
 parser.add_argument("--xes-megabytes", type=int, default=1000, help="the size of the XES log")
-arguments = parser.parse_args()
+given = vars(parser.parse_args())
+groups = given.pop("groups") or list(GROUPS)
 
-with tempfile.TemporaryDirectory() as scratch:
-    given = {name: getattr(arguments, name) for name in Places._fields[1:]}
-    places = Places(Path(scratch), **given)
-    for name in arguments.groups or GROUPS:
-        function, folder = GROUPS[name]
-        if getattr(places, folder) is None:
-            print(f"Skipped {name}, which needs --{folder}.\n")
-            continue
-        print(f"| `{name}` | {HEADINGS.get(name, 'seqdiv | Peer | Ratio')} |\n|---|---|---|---|")
-        for row in function(places):
-            print(f"| {' | '.join(row)} |", flush=True)
-        print()
+compileall.compile_dir(Path(seqdiv.__file__).parent, quiet=1)  # as pip does when it installs
+if len(groups) == 1:
+    print_table(groups[0], given)
+else:
+    passed = [run_apart(given, name) for name in groups if name not in UNTIMED]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed += pool.map(partial(run_apart, given), [own for own in UNTIMED if own in groups])
+    sys.exit(not all(passed))

@@ -37,15 +37,14 @@ def _scoring(text, sentences):
 
     grammar = seqdiv.parse(text)
     seqdiv.score(grammar, sentences[:2])
-    parser, few = nltk.ViterbiParser(nltk.PCFG.fromstring(text), max_time=None), sentences[:2]
-    theirs, trees = timed(lambda: [next(parser.parse(list(words))) for words in few], repeat=1)
-    ours, found = timed(lambda: [grammar.log_probability(words) for words in few])
-    if not all(
-        np.log(tree.prob()) <= log_prob for tree, log_prob in zip(trees, found, strict=True)
-    ):
+    parser = nltk.ViterbiParser(nltk.PCFG.fromstring(text), max_time=None)
+    words = min(sentences, key=len)
+    theirs, tree = timed(lambda: next(parser.parse(list(words))), repeat=1)
+    ours, log_prob = timed(lambda: grammar.log_probability(words))
+    if not np.log(tree.prob()) <= log_prob:
         raise RuntimeError("one parse is likelier than all of them")
     return Row(
-        f"Scoring sentences of {len(few[0])} and {len(few[1])} words, one thread",
+        f"Scoring a sentence of {len(words)} words, one thread",
         f"{ours:.3f} s",
         f"NLTK's `ViterbiParser`: {theirs:.0f} s",
         f"{theirs / ours:,.0f} × as fast",

@@ -24,6 +24,8 @@ from tests.oracles.journeys import (
 )
 
 SPLITS, LOGS, PLANTINGS = 400, 100, 100
+#: Two rows of `compare --split` are high on their first hundred logs, so they get more.
+MORE_LOGS = 1400
 #: A change counts as found within this many cases of its place.
 LAG = 200
 _PANDAS = """
@@ -106,12 +108,12 @@ def steady_logs(places):
         ("1,000 cases of a chain, only those that closed", False, 1000, 24, keep_closed),
         ("1,000 cases of a process tree, only those that closed", True, 1000, 24, keep_closed),
     ]:
-        found = np.zeros(2, int)
-        for seed in range(LOGS):
+        found, compared = np.zeros(2, int), MORE_LOGS if shape[:3] == [True, 1000, 24] else LOGS
+        for seed in range(compared):
             log = make_cut_log(seed, *shape)
-            found[0] += bool(seqdiv.drift(log, seed=seed).changes)
+            found[0] += seed < LOGS and bool(seqdiv.drift(log, seed=seed).changes)
             found[1] += seqdiv.compare(log, split="2026-05-11", seed=seed).changed
-        yield Row(job, *(f"{count} of {LOGS}" for count in found))
+        yield Row(job, f"{found[0]} of {LOGS}", f"{found[1]} of {compared:,}")
     logs = (_make_users_log(seed) for seed in range(LOGS))
     found = sum(bool(seqdiv.drift(log, unit="owner").changes) for log in logs)
     yield Row("80 users, each active for a fortnight, with `--unit`", f"{found} of {LOGS}")

@@ -235,8 +235,9 @@ def test_a_model_is_trained_in_place_of_a_wrong_or_damaged_one(command, write, m
     assert "train one with seqdiv pair train" in command("pair", "score", "g.pcfg", "p.tsv").err
     with pytest.raises(SeqdivError, match="out of range; train it again"):
         replace(seqdiv.load("en-ru"), spelling_weights=SpellingWeights(scale=0.0))
+    seqdiv.save(seqdiv.load("en-hy"), "large.json")
     monkeypatch.setattr(limits, "CONTEXT_EDITS", 4)
-    assert "train it again" in command("pair", "score", "en-ru", "p.tsv").err
+    assert "train it again" in command("pair", "score", "large.json", "p.tsv").err
     assert command("pair", "train", "p.tsv", "-o", "m.json").status == 0
     assert pair.match("m.json", ["ivan"], ["анна", "иван"])[0].candidate == "иван"
 

@@ -181,7 +181,7 @@ def _read_file(options: FileOptions, name: str) -> _ModelRead:
 
 @cache
 def _read_ready(name: str, path: Path, is_reversed: bool) -> PairHMM:
-    """Read a ready model. It is kept, since it cannot change and callers name it again and again."""
+    """Read a ready model. It is kept, since it cannot change and callers often name it again."""
     model = cast(PairHMM, _read_file(FileOptions(), os.fspath(path)).model)
     if is_reversed:
         model = model.reversed()

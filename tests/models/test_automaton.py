@@ -91,3 +91,11 @@ def test_a_random_automaton_is_the_papers():
         120,
         pytest.approx(200),
     )
+
+
+def test_an_automaton_shares_no_array_with_its_caller():
+    source, target = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.int32)
+    model = Automaton.from_arrays(source, target, target, [0.5, 0.5, 0.9, 0.1], [0, 0])
+    rules = list(model.rules())
+    target[0] = 1
+    assert list(model.rules()) == rules

@@ -225,6 +225,8 @@ def test_a_name_without_letters_or_digits_matches_nothing(ready, options):
         ("Wong Chi Fung", "黃之鋒", "黃家駒"),
         ("LAM Man Wah", "林文华", "林文龙"),
         ("Au Chi Kwong", "區志光", "劉志光"),
+        ("Yeung Chin-wah", "楊千嬅", "楊千明"),
+        ("Samran Kaewkham", "สำราญ แก้วคำ", "สมชาย แก้วดี"),
         ("Anurak Thongprasert", "อนุรักษ์ ทองประเสริฐ", "อนุชา ทองประเสริฐ"),
         ("Wilaiwan Saengchan", "วิไลวรรณ แสงจันทร์", "วิไลวรรณ แสงทอง"),
     ],
@@ -233,6 +235,22 @@ def test_cantonese_and_thai_names_are_found_by_their_usual_spelling(latin, right
     (best,) = pair.match("auto", [latin], [wrong, right])
     assert (best.candidate, best.status) == (right, "match")
     assert [row.status for row in pair.match("auto", [right], [latin])] == ["match"]
+
+
+@pytest.mark.parametrize(
+    ("latin", "characters", "is_same"),
+    [
+        ("Zhao Kun", "赵冠", False),
+        ("Xu Lai", "徐丽", False),
+        ("Zhou Ping", "周冰", False),
+        ("Chen Ping", "陈冰", True),  # in Wade-Giles
+        ("Chan Xiaoming", "陈小明", True),
+        ("Yang Qianhua", "楊千嬅", True),
+    ],
+)
+def test_only_a_surname_may_be_spelled_in_another_dialect(latin, characters, is_same):
+    for query, candidate in (latin, characters), (characters, latin):
+        assert (pair.match("auto", [query], [candidate])[0].status == "match") == is_same
 
 
 def test_a_thai_word_is_aligned_as_it_is_spoken():

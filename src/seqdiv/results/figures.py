@@ -52,7 +52,7 @@ def plot_losses(results: Sequence[CorpusDivergence]) -> Figure:
         label = escape_controls(own.name)
         axes.annotate(label, place, (7, 4), textcoords="offset points", size=8, parse_math=False)
     if floor := min((own.floor or 0.0 for own in shown), default=0.0):
-        axes.axhline(floor, color="grey", linestyle=":", label="floor of the engines' rounding")
+        axes.axhline(floor, color="grey", linestyle=":", label="floor of rounding")
         axes.legend(frameon=False, loc="lower left", fontsize="small")
     if shown and all(own.value > 0 for own in shown):
         axes.set_yscale("log")

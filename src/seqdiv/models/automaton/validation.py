@@ -173,10 +173,13 @@ def compile_draft(draft: Draft) -> tuple[tuple[str, ...], Machine]:
 
 
 def _sort_arcs(draft: Draft) -> Draft:
-    """Return the draft with its arcs in order of source, event and target, and repeats added up."""
+    """Return the draft with its arcs in order of source, event and target, and repeats added up.
+
+    Its targets and weights are new arrays, which the machine can keep.
+    """
     key = draft.source.astype(np.int64) * (len(draft.symbols) + 1) + draft.event
     if (key[1:] > key[:-1]).all():
-        return draft
+        return replace(draft, target=draft.target.copy(), weight=draft.weight.copy())
     order = np.argsort(key, kind="stable")
     is_new = _mark_changes(key[order])
     if is_new.all():  # a deterministic model is spared the slower sort

@@ -26,7 +26,7 @@ from seqdiv.pair.text.folding import OPEN, romanize
 from seqdiv.pair.text.lists import Vocabulary
 from seqdiv.pair.text.roles import WordClass
 from seqdiv.pair.text.scripts import LATIN, SYLLABARIES, find_scripts, number_script, number_scripts
-from seqdiv.pair.text.syllables import spell_characters
+from seqdiv.pair.text.syllables import load_cantonese, spell_characters
 from seqdiv.pair.text.tokens import SHORTENED_LETTERS, is_initial
 from seqdiv.runtime.arrays import Bools, Floats, Ints
 
@@ -76,7 +76,8 @@ class Comparer:
             ]
             seen = zip(alphabet.characters, is_strange.tolist(), strict=True)
             syllables = model.memory.syllables[side]
-            found.append(frozenset(c for c, strange in seen if not strange or c in syllables))
+            usual = frozenset(c for c, strange in seen if not strange or c in syllables)
+            found.append(usual.union(load_cantonese()) if syllables else usual)
         return found
 
     def spell_tokens(self, side: int, normals: Iterable[str]) -> list[str]:

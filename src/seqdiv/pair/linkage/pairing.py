@@ -11,7 +11,13 @@ from seqdiv.pair.linkage.weights import Difference, Family
 from seqdiv.pair.text.dictionary import Relation
 from seqdiv.pair.text.roles import Role, recast_roles
 from seqdiv.pair.text.segmentation import CUT, HINT, OPENED
-from seqdiv.pair.text.syllables import MOST_SYLLABLES, are_other_syllables, count_syllables
+from seqdiv.pair.text.syllables import (
+    MOST_SYLLABLES,
+    System,
+    are_other_syllables,
+    count_syllables,
+    find_systems,
+)
 from seqdiv.runtime.arrays import Bools, Floats, Ints, compute_offsets, select_entries, sum_by
 
 #: Tokens are read as one only if that link has a greater sureness than this.
@@ -183,6 +189,24 @@ def _mark_other_syllables(comparison: NameComparison, links: Links, places: list
         is_open &= own.count_syllables(memory, links.pair[is_open])[links.pair] <= MOST_SYLLABLES
     spelled = zip(*(own.spell(take_rows(links, is_open)) for own in places), strict=True)
     features.differ_in_syllable[is_open] = [are_other_syllables(memory, *own) for own in spelled]
+    features.differ_for_sure[_find_stray_spellings(memory, links, places)] = True
+
+
+def _find_stray_spellings(memory: TokenMemory, links: Links, places: list[_Places]) -> Ints:
+    """Return the links of given names that agree only in a system which the rest does not use.
+
+    Hong Kong spells 冠 as Kun, but Zhao Kun is in Pinyin, and so is not 赵冠. A surname is never
+    stray, since a family may keep the spelling of its dialect.
+    """
+    at = np.flatnonzero(links.features.relation == Relation.VARIANT)
+    known = take_rows(links, at)
+    spelled = zip(*(own.spell(known) for own in places), strict=True)
+    systems = np.array([find_systems(memory, *own) for own in spelled], np.int64)
+    shared = np.full(len(places[0].first) - 1, ~System(0))
+    np.bitwise_and.at(shared, known.pair, systems)
+    is_given = (known.row if memory.syllables[0] else known.column) > 0
+    stray: Ints = at[is_given & (shared[known.pair] == 0) & (systems & System.PINYIN == 0)]
+    return stray
 
 
 def _find_differences(

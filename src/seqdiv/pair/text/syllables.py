@@ -7,12 +7,13 @@ characters as Cantonese speaks them, so 陳 is both Chen and Chan.
 
 import re
 from collections.abc import Iterator
+from enum import IntFlag
 from functools import cache
 from itertools import product
 
 from seqdiv.formats import pretrained
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
-from seqdiv.pair.text.folding import fold
+from seqdiv.pair.text.folding import fold, romanize
 
 #: A Chinese name has at most this many syllables. Longer ones are foreign names, spelled by ear.
 MOST_SYLLABLES = 3
@@ -42,6 +43,12 @@ _WADE_GILES = {
 }
 
 
+class System(IntFlag):
+    """The ways of spelling Chinese characters in Latin letters."""
+
+    PINYIN, WADE_GILES, CANTONESE = 1, 2, 4
+
+
 @cache
 def to_wade_giles(syllable: str) -> str:
     """Return a Pinyin syllable as passports write it in Wade-Giles: "chang" for "zhang"."""
@@ -58,16 +65,37 @@ def load_cantonese() -> dict[str, list[str]]:
 
 
 def spell_characters(memory: TokenMemory, side: int, token: str) -> list[str]:
-    """Return a token's syllables joined up: in Pinyin and, if it is short, as Hong Kong has them.
+    """Return a token's syllables joined up, in Pinyin and as Hong Kong has them, if it has any."""
+    if pinyin := memory.spell_syllables(side, token):
+        return [pinyin, *_spell_cantonese(token)]
+    has_rare_character = bool(token) and all(map(load_cantonese().__contains__, fold(token)))
+    return [romanize(token), *_spell_cantonese(token)] if has_rare_character else []
 
-    The list is empty unless the model knows a syllable for each character.
-    """
-    if (pinyin := memory.spell_syllables(side, token)) is None:
-        return []
+
+def _spell_cantonese(token: str) -> list[str]:
+    """Return Hong Kong's spellings of a surname or a given name in characters."""
     if len(token) >= MOST_SYLLABLES:
-        return [pinyin]
-    cantonese = product(*(load_cantonese().get(character, ()) for character in fold(token)))
-    return [pinyin, *map("".join, cantonese)]
+        return []
+    return list(map("".join, product(*(load_cantonese().get(own, ()) for own in fold(token)))))
+
+
+def find_systems(memory: TokenMemory, source: str, target: str) -> System:
+    """Return the systems in which a token that might be Pinyin spells the other's characters.
+
+    Two tokens of which that cannot be said leave every system open.
+    """
+    side, characters, letters = (1, target, source) if source.isascii() else (0, source, target)
+    if not memory.spell_syllables(side, characters):
+        return ~System(0)
+    syllables = [memory.syllables[side][character] for character in characters]
+    spellings = {
+        System.PINYIN: ["".join(syllables)],
+        System.WADE_GILES: ["".join(map(to_wade_giles, syllables))],
+        System.CANTONESE: _spell_cantonese(characters),
+    }
+    found = System(sum(system for system, own in spellings.items() if letters in own))
+    might_be_pinyin = any(_split_into_syllables(letters, memory.every_syllable))
+    return found if found and might_be_pinyin else ~System(0)
 
 
 def count_syllables(memory: TokenMemory, side: int, token: str) -> int:

@@ -13,7 +13,9 @@ _ONSET = f"([กขคปพ][รลว]|ตร|{_CONSONANT})"
 _RULES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {
+        f"แ({_CONSONANT})[็-๋]ว": r"\1aew",  # the tone mark shows that this is no cluster
         f"(?:{_CONSONANT}[ิุ]?)์|[็-๋]|ห(?=[งญนมยรลว])": "",  # silent letters, and tones
+        "ํา": "am",  # as Unicode decomposes ำ
         f"เ{_ONSET}ีย": r"\1ia",
         f"เ{_ONSET}ือ": r"\1uea",
         f"เ{_ONSET}(?:ิ|อ)": r"\1oe",

@@ -28,7 +28,7 @@ from benchmarks import (
     reading,
     screening,
 )
-from benchmarks.harness import Places, timed
+from benchmarks.harness import SEQDIV, Places, timed
 
 #: Each group, and the folder that it needs.
 GROUPS = {
@@ -128,6 +128,7 @@ compileall.compile_dir(Path(seqdiv.__file__).parent, quiet=1)  # as pip does whe
 if len(groups) == 1:
     print_table(groups[0], given)
 else:
+    subprocess.run([*SEQDIV, "compile"], check=True)
     passed = [run_apart(given, name) for name in groups if name not in UNTIMED]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed += pool.map(partial(run_apart, given), [own for own in UNTIMED if own in groups])

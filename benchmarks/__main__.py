@@ -76,6 +76,7 @@ HEADINGS = {
     "size": "True size | Mean estimate | Covered",
     "power": "`compare` | Chi-square of whole journeys | ",
     "drift": "F1 of `drift` | F1 of pm4py | Its time over ours",
+    "logs": "seqdiv | pandas | Its time over ours",
     "accuracy": "First, calibration error | `auto` | Among the test: first, reversed, worse error",
     "scripts": "First, calibration error | By romanisation | ",
     "namesakes": "Listed, and found above 0.5 | Absent, and matched above 0.5 | ",

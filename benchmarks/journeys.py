@@ -9,6 +9,7 @@ import pandas as pd
 
 import seqdiv
 from benchmarks.harness import SEQDIV, Row, in_turns, timed
+from seqdiv.errors import quantify
 from tests.oracles.journeys import (
     add_noise,
     cut_off,
@@ -241,7 +242,7 @@ def drift_dates(places):
             )
             yield Row(
                 f"{edges[-1]:,} cases, {activities} activities, {noise:.0%} noise",
-                f"{_measure_f1(found, truths):.2f}, {miss:.0f} cases off",
+                f"{_measure_f1(found, truths):.2f}, {quantify(round(miss), 'case')} off",
                 f"{_measure_f1(plain, truths):.2f}; tuned {_measure_f1(tuned, truths):.2f}",
                 f"{theirs / ours:.2f}×",
             )

@@ -59,13 +59,13 @@ def _wide(scratch):
     folders, corpus, runs = [scratch / "p", scratch / "q"], scratch / "long.txt", []
     for seed, folder in enumerate(folders):
         saved(network("llama", seed, WIDE, max_position_embeddings=LONG), tokenizer(), folder)
-    for length in 1, LONG:
+    for length in 2, LONG:  # the first token of a document is not measured
         corpus.write_text("x" * length, "utf-8")
         runs.append(process(*SEQDIV, "kl", *folders, "--corpus", corpus, repeat=1))
     return Row(
         f"{LONG:,} tokens over {WIDE:,} symbols",
         str(runs[1]),
-        f"one token: {runs[0]}",
+        f"two tokens: {runs[0]}",
         f"{runs[1].megabytes - runs[0].megabytes:.0f} MB more",
     )
 

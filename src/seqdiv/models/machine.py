@@ -124,9 +124,7 @@ def search_events(events: Ints, lo: int, hi: int, event: int) -> int:
     """Return the first index of `event` in the sorted events[lo:hi], or -1."""
     size = hi - lo
     if size >= max(event, 1):
-        at = (
-            lo + event - events[lo]
-        )  # right if the row lists every symbol once, as a dense one does
+        at = lo + event - events[lo]  # right if the row lists every symbol once
         if lo <= at < hi and events[at] == event and (at == lo or events[at - 1] < event):
             return at  # type: ignore[no-any-return]
     while size > 1:

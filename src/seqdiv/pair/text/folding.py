@@ -62,7 +62,7 @@ _ROMANIZATIONS = _Romanizations()
 
 
 def romanize(token: str) -> str:
-    """Return a normal token in the letters a to z and digits, as AnyAscii spells it."""
+    """Return a normal token in the letters a to z and digits, by AnyAscii and Thai's rules."""
     return respell_thai(unicodedata.normalize("NFC", token)).translate(_ROMANIZATIONS)
 
 

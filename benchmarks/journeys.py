@@ -91,7 +91,7 @@ def _make_users_log(seed):
 
 
 def steady_logs(places):
-    def make_cut_log(seed, has_tree, cases, gap_hours, export=cut_off):
+    def make_cut_log(seed, has_tree, cases, gap_hours, export):
         rng = np.random.default_rng(seed)
         if has_tree:
             tree = make_tree(rng, 15)
@@ -100,18 +100,18 @@ def steady_logs(places):
             journeys = draw_journeys(rng, make_chain(rng, 10, 0.2), 2 * cases)
         return export(make_log(rng, journeys, 200, gap_hours), 80, 180)
 
-    for job, *shape in [
-        ("1,000 cases of a chain, a day between events", False, 1000, 24),
-        ("1,000 cases of a process tree, a day between events", True, 1000, 24),
-        ("1,000 cases of a process tree, three days between events", True, 1000, 72),
-        ("10,000 cases of a process tree, a day between events", True, 10_000, 24),
-        ("1,000 cases of a chain, ten days between events", False, 1000, 240),
-        ("1,000 cases of a chain, only those that closed", False, 1000, 24, keep_closed),
-        ("1,000 cases of a process tree, only those that closed", True, 1000, 24, keep_closed),
+    for cases, source, remark, gap_hours, export, compared in [
+        (1000, "chain", "a day between events", 24, cut_off, LOGS),
+        (1000, "process tree", "a day between events", 24, cut_off, MORE_LOGS),
+        (1000, "process tree", "three days between events", 72, cut_off, LOGS),
+        (10_000, "process tree", "a day between events", 24, cut_off, LOGS),
+        (1000, "chain", "ten days between events", 240, cut_off, LOGS),
+        (1000, "chain", "only those that closed", 24, keep_closed, LOGS),
+        (1000, "process tree", "only those that closed", 24, keep_closed, MORE_LOGS),
     ]:
-        found, compared = np.zeros(2, int), MORE_LOGS if shape[:3] == [True, 1000, 24] else LOGS
+        job, found = f"{cases:,} cases of a {source}, {remark}", np.zeros(2, int)
         for seed in range(compared):
-            log = make_cut_log(seed, *shape)
+            log = make_cut_log(seed, source == "process tree", cases, gap_hours, export)
             found[0] += seed < LOGS and bool(seqdiv.drift(log, seed=seed).changes)
             found[1] += seqdiv.compare(log, split="2026-05-11", seed=seed).changed
         yield Row(job, f"{found[0]} of {LOGS}", f"{found[1]} of {compared:,}")

@@ -246,6 +246,8 @@ def test_cantonese_and_thai_names_are_found_by_their_usual_spelling(latin, right
         ("Chen Ping", "陈冰", True),  # in Wade-Giles
         ("Chan Xiaoming", "陈小明", True),
         ("Yang Qianhua", "楊千嬅", True),
+        ("Chan Wing Yan", "陳潁欣", True),  # with the older form of a rare character
+        ("Lam Ka Wah", "林嘉鏵", True),
     ],
 )
 def test_only_a_surname_may_be_spelled_in_another_dialect(latin, characters, is_same):

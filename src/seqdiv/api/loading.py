@@ -158,8 +158,8 @@ def _read_file(options: FileOptions, name: str) -> _ModelRead:
     if neural.may_be_on_the_hub(name):
         remedy = f"check the path or, for a model on the Hugging Face Hub, give {neural.HUB}{name}"
         raise SeqdivError("cannot read it (No such file or directory)", remedy, file=name)
-    if not Path(name).is_file() and (packaged := pretrained.find_file(name)):
-        return _ModelRead(_read_ready(name, *packaged, replace(options, encoding="utf-8")))
+    if not Path(name).is_file() and pretrained.find_file(name):
+        return _ModelRead(read_ready_model(name))
     file, selection = split_selection(name)
     with open_source(file, options.encoding) as source:
         options = replace(options, selection=selection)
@@ -180,9 +180,10 @@ def _read_file(options: FileOptions, name: str) -> _ModelRead:
 
 
 @cache
-def _read_ready(name: str, path: Path, is_reversed: bool, options: FileOptions) -> PairHMM:
-    """Read a ready model. It is kept, since it cannot change and callers often name it again."""
-    model = cast(PairHMM, _read_file(options, os.fspath(path)).model)
+def read_ready_model(name: str) -> PairHMM:
+    """Read a ready model, even if a file here has its name. It is kept, since it cannot change."""
+    path, is_reversed = cast(tuple[Path, bool], pretrained.find_file(name))
+    model = cast(PairHMM, _read_file(FileOptions(), os.fspath(path)).model)
     if is_reversed:
         model = model.reversed()
     return replace(model, name=name, read_as=f"{model.outline()}; read as json")

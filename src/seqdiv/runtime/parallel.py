@@ -69,8 +69,11 @@ def map_chunks(
     workers: Workers = None,
 ) -> Iterator[_Result]:
     """Yield function(shared, chunk) for each chunk, in order, with a few chunks in flight."""
-    is_serial = not _is_client(workers) and count_threads(workers) == 1
-    if not (is_serial or _is_client(workers)):
+    if _is_client(workers):
+        is_serial = False
+    elif count_threads(workers) == 1:
+        is_serial = True
+    else:
         is_serial, chunks = _is_lone(iter(chunks))
     if is_serial:
         yield from (function(shared, chunk) for chunk in chunks)

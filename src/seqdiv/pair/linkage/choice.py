@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqdiv.api.loading import read_ready_model
 from seqdiv.errors import SeqdivError, escape_controls, excerpt
 from seqdiv.formats import pretrained
 from seqdiv.io.source import PathLike
@@ -236,10 +237,8 @@ def note_if_strange(comparer: Comparer, side: int, text: str, what: str, notes: 
 
 @cache
 def load_ready(name: str) -> Comparer:
-    """Return the packaged model, even if a file here has its name."""
-    path, is_reversed = pretrained.find_file(name) or (name, False)
-    model = as_pair_model(path)
-    return Comparer(replace(model.reversed() if is_reversed else model, name=name))
+    """Return the comparer of a ready model, and keep it for the next call."""
+    return Comparer(read_ready_model(name))
 
 
 def _count_names(count: int, role: str, script: str) -> str:

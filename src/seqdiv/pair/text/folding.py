@@ -37,13 +37,15 @@ _ENDING = re.compile(
 _END_OF_ALPHABETS = "\u0530"
 
 
+def load_han_variants() -> dict[str, str]:
+    """Return the simplified form of each Han character that has one."""
+    return {pair[0]: pair[1] for pair in pretrained.HAN_VARIANTS.read_text("utf-8").split()}
+
+
 @cache
 def _build_table() -> dict[int, str | None]:
-    """Return the table of folding, with the Han characters that have a simplified form."""
-    pairs = pretrained.HAN_VARIANTS.read_text("utf-8").split()
-    return str.maketrans(
-        {**dict.fromkeys(_DROPPED), **_LETTERS, **{pair[0]: pair[1] for pair in pairs}}
-    )
+    """Return the table of folding."""
+    return str.maketrans({**dict.fromkeys(_DROPPED), **_LETTERS, **load_han_variants()})
 
 
 def fold(token: str) -> str:

@@ -13,7 +13,7 @@ from itertools import product
 
 from seqdiv.formats import pretrained
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
-from seqdiv.pair.text.folding import fold, romanize
+from seqdiv.pair.text.folding import load_han_variants, romanize
 
 #: A Chinese name has at most this many syllables. Longer ones are foreign names, spelled by ear.
 MOST_SYLLABLES = 3
@@ -59,24 +59,16 @@ def to_wade_giles(syllable: str) -> str:
 
 @cache
 def load_cantonese() -> dict[str, list[str]]:
-    """Return Hong Kong's spellings of each folded character."""
+    """Return Hong Kong's spellings of each character, in its simplified and its older forms."""
     rows = map(str.split, pretrained.HAN_CANTONESE.read_text("utf-8").splitlines())
-    return {character: spellings for characters, *spellings in rows for character in characters}
+    table = {character: spellings for characters, *spellings in rows for character in characters}
+    return table | {old: table[new] for old, new in load_han_variants().items() if new in table}
 
 
 def spell_characters(memory: TokenMemory, side: int, token: str) -> list[str]:
-    """Return a token's syllables joined up, in Pinyin and as Hong Kong has them, if it has any."""
-    if pinyin := memory.spell_syllables(side, token):
-        return [pinyin, *_spell_cantonese(token)]
-    has_rare_character = bool(token) and all(map(load_cantonese().__contains__, fold(token)))
-    return [romanize(token), *_spell_cantonese(token)] if has_rare_character else []
-
-
-def _spell_cantonese(token: str) -> list[str]:
-    """Return Hong Kong's spellings of a surname or a given name in characters."""
-    if len(token) >= MOST_SYLLABLES:
-        return []
-    return list(map("".join, product(*(load_cantonese().get(own, ()) for own in fold(token)))))
+    """Return a token's spellings in Pinyin and in Cantonese, or none unless it is in characters."""
+    spellings = _spell_by_system(memory, side, token)
+    return spellings[System.PINYIN] + spellings[System.CANTONESE] if spellings else []
 
 
 def find_systems(memory: TokenMemory, source: str, target: str) -> System:
@@ -85,17 +77,30 @@ def find_systems(memory: TokenMemory, source: str, target: str) -> System:
     Two tokens of which that cannot be said leave every system open.
     """
     side, characters, letters = (1, target, source) if source.isascii() else (0, source, target)
-    if not memory.spell_syllables(side, characters):
-        return ~System(0)
-    syllables = [memory.syllables[side][character] for character in characters]
-    spellings = {
+    spellings = _spell_by_system(memory, side, characters)
+    found = System(sum(system for system, own in spellings.items() if letters in own))
+    if found and any(_split_into_syllables(letters, memory.every_syllable)):
+        return found
+    return ~System(0)
+
+
+def _spell_by_system(memory: TokenMemory, side: int, token: str) -> dict[System, list[str]]:
+    """Return a token's spellings in each system, or nothing unless all its characters are known.
+
+    A character that the model has no syllable for takes that of its romanisation. Only a surname
+    or a given name is spelled in Cantonese, since a longer token would have too many spellings.
+    """
+    learned, cantonese = memory.syllables[side], load_cantonese()
+    if not token or not all(own in learned or own in cantonese for own in token):
+        return {}
+    syllables = [learned.get(own) or romanize(own) for own in token]
+    is_short = len(token) < MOST_SYLLABLES
+    choices = product(*(cantonese.get(own, ()) for own in token)) if is_short else ()
+    return {
         System.PINYIN: ["".join(syllables)],
         System.WADE_GILES: ["".join(map(to_wade_giles, syllables))],
-        System.CANTONESE: _spell_cantonese(characters),
+        System.CANTONESE: list(map("".join, choices)),
     }
-    found = System(sum(system for system, own in spellings.items() if letters in own))
-    might_be_pinyin = any(_split_into_syllables(letters, memory.every_syllable))
-    return found if found and might_be_pinyin else ~System(0)
 
 
 def count_syllables(memory: TokenMemory, side: int, token: str) -> int:

@@ -122,11 +122,10 @@ def map_events(symbols: Sequence[str], among: Sequence[str]) -> Ints:
 @inlined
 def search_events(events: Ints, lo: int, hi: int, event: int) -> int:
     """Return the first index of `event` in the sorted events[lo:hi], or -1."""
-    size = hi - lo
-    if size >= max(event, 1):
-        at = lo + event - events[lo]  # right if the row lists every symbol once
+    for at in (lo + event, lo + event - 1):  # its place in a full row, with a stop or without
         if lo <= at < hi and events[at] == event and (at == lo or events[at - 1] < event):
-            return at  # type: ignore[no-any-return]
+            return at
+    size = hi - lo
     while size > 1:
         half = size >> 1
         lo += half * (events[np.uint64(lo + half - 1)] < event)

@@ -246,6 +246,7 @@ WORDS = "go", "left", "right", "back", "stop", "now"
         ",word,count\n" + "\n".join(f'{k},"{word}",7' for k, word in enumerate(WORDS)),
         "word,count\n" + "\n".join(f"{word},{k}" for k, word in enumerate(WORDS)),
         "\n".join(f"     {k} {word}" for k, word in enumerate(WORDS)),
+        "\n".join(["Word;Count", *(f"{word};3" for word in WORDS), "Grand Total;18"]),
     ],
 )
 def test_a_vocabulary_gives_two_models_the_same_words(text, write, command, tmp_path):
@@ -256,6 +257,13 @@ def test_a_vocabulary_gives_two_models_the_same_words(text, write, command, tmp_
     assert seqdiv.load(paths[0]).vocabulary == {*WORDS, "<unk>"}
     assert math.isfinite(seqdiv.kl(*paths).value)
     assert "also the input" in command("fit", *options, "--to", "arpa", "-o", words).err
+
+
+@pytest.mark.parametrize("text", ["go 4\nleft 2\ntotal 1", "<eps> 0\ngo 1\nleft 2\ntotal 3"])
+def test_the_word_total_stays_in_a_vocabulary(text, write):
+    words = write("words.txt", text)
+    model = seqdiv.fit(corpus=["go left"], order=1, vocabulary=words).model
+    assert model.vocabulary == {"go", "left", "total", "<unk>"}
 
 
 def test_other_words_become_the_unknown_word():

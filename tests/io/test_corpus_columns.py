@@ -69,6 +69,20 @@ def test_a_string_counts_as_often_as_its_row_says(write, header, row):
     assert seqdiv.score(model, sheet).strings == 35
 
 
+@pytest.mark.parametrize(
+    ("rows", "strings"),
+    [
+        ("a b;2\nb a;3\nGesamt;5", 5),
+        ("a b;2\nb a;3\nGrand Total;5\n;", 5),
+        ("a b;2\nall;2\nb a;3", 7),
+        ("a b;2\nb a;3\nall;4", 9),
+    ],
+)
+def test_a_total_is_the_last_row_and_the_sum_of_the_others(write, rows, strings):
+    path = write("counts.csv", f"text;count\n{rows}\n")
+    assert seqdiv.score(fit(path), path).strings == strings
+
+
 def test_the_variants_of_a_log_have_marks_and_counts(write):
     rows = (f'"{",".join(trace)}",{k + 1}\n' for k, trace in enumerate(TRACES))
     path = write("variants.csv", "variant,count\n" + "".join(rows))

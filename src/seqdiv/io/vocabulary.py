@@ -3,13 +3,14 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
 from seqdiv.errors import SeqdivError, excerpt
-from seqdiv.io.numbers import is_number
+from seqdiv.io.numbers import is_number, parse_exact
 from seqdiv.io.source import PathLike, number_lines, open_source
+from seqdiv.io.tables.totals import is_named_total
 from seqdiv.models.ngram.characters import split_words
 
 _COMMENT = re.compile(r"#+[ \t].*[^\d\s]|##+$")
@@ -64,7 +65,7 @@ def _split_at(separator: str) -> _Split:
 def _read_word_column(rows: dict[int, list[str]]) -> list[str]:
     """Return the words of a table that has numbers beside them, or none if it is no such table.
 
-    They are in its first column that is mostly text. Titles and a header above it are passed over.
+    They are in its first column that is mostly text. Titles, a header and a total are passed over.
     """
     cells = {number: [cell.strip(" ") for cell in row] for number, row in rows.items()}
     data = [row for row in cells.values() if len(row) > 1 and any(map(is_number, row))]
@@ -75,16 +76,25 @@ def _read_word_column(rows: dict[int, list[str]]) -> list[str]:
     is_text = [2 * sum(bool(x) and not is_number(x) for x in own) > len(own) for own in columns]
     if not any(is_text):
         return []
-    column, words, is_below_header = is_text.index(True), list[str](), False
+    column, body, is_below_header = is_text.index(True), list[list[str]](), False
     for number, row in cells.items():
         if not any(cell and not is_number(cell) for cell in row) and len(row) != width:
             continue  # a count without a word
         if len(row) == width and (is_below_header or any(map(is_number, row))):
-            words.append(row[column])
-        elif words:
+            body.append(row)
+        elif body:
             raise _refuse_line(" ".join(row), number)
         is_below_header = is_below_header or (len(row) == width and sum(map(bool, row)) > 1)
-    return [word for word in words if word]
+    if is_named_total(body[-1][column]) and any(map(_ends_in_its_sum, zip(*body, strict=True))):
+        body.pop()
+    return [row[column] for row in body if row[column]]
+
+
+def _ends_in_its_sum(column: Sequence[str]) -> bool:
+    """Tell whether a column's last cell is the sum of those above, and not the 3 of 1, 2, 3."""
+    *above, last = map(parse_exact, column)
+    numbers = list(filter(None, above))
+    return len(numbers) > 2 and sum(numbers) == last
 
 
 def _refuse_line(line: str, number: int) -> SeqdivError:

@@ -11,9 +11,9 @@ from seqdiv.errors import SeqdivError, excerpt, quantify, spell_option
 from seqdiv.formats.table.cells import EMPTY, MISSING, NUMBER, WORD, Cells, check_values, is_value
 from seqdiv.formats.table.edges import find_headed_states
 from seqdiv.formats.table.layouts import YEARS, Frame
-from seqdiv.formats.table.totals import is_named_total
 from seqdiv.io.tables.header import MOST_TITLES, find_table, is_comment, is_one_short
 from seqdiv.io.tables.sheet import SAMPLED_ROWS, Row, Sheet, count_filled
+from seqdiv.io.tables.totals import is_named_total
 
 #: So many rows are enough to show which columns hold numbers, and whether they name the states.
 _ROWS_BELOW = 30

@@ -13,23 +13,12 @@ from seqdiv.formats.table.cells import NUMBER, PERCENT, WORD, is_near, is_unit, 
 from seqdiv.formats.table.layouts import Grid
 from seqdiv.io.numbers import is_number
 from seqdiv.io.source import FileOptions
+from seqdiv.io.tables.totals import is_named_total
 from seqdiv.models.automaton.validation import REPAIRABLE
 from seqdiv.runtime.arrays import Bools
 
-#: A total has one of the first words anywhere in its name, or is named by one of the others.
-_TOTAL = re.compile(
-    r"(?:.* )?(?:(?:sub)?totals?|totale|\w*totaal|totaux|totalt|gesamt\w*|insgesamt|summe"
-    r"|yhteensä|razem|celkem|összesen|toplam|итого?|всего|всього|σύνολο"
-    r"|[合総总總小][計计]|합계|총계|المجموع)(?: .*)?"
-    r"|all|overall|sum|somme|som|suma|soma|summa|i alt|jumlah|разом|計|סה.כ"
-)
 NOT_THE_SUM = "looks like a total, but is not the sum of the others"
 _BY_CHANCE = "is the sum of the others, which may be chance"
-
-
-def is_named_total(name: str) -> bool:
-    """Tell whether a name says, in some language, that its row or column is a total."""
-    return bool(_TOTAL.fullmatch(name.casefold().strip("():：* ")))
 
 
 def drop_totals(grid: Grid, options: FileOptions) -> Grid:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import tee
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from seqdiv.io.corpus.chunks import ListedStrings, Numbered, gather_records
 from seqdiv.io.corpus.text_column import COUNT_HEADING, find_header, has_heading
 from seqdiv.io.numbers import parse_approximate
 from seqdiv.io.tables.sheet import Sheet
+from seqdiv.io.tables.totals import is_named_total
 
-_TOTAL = re.compile(r"\W*((grand )?totals?|sum|all)\W*", re.IGNORECASE)
 _MOST_COUNT = 1e12
 #: This gives the line and the cell of each row, for each heading. None stands for the text's.
 ReadColumns = Callable[[Sequence[str | None]], list[Iterator[tuple[int, str]]]]
@@ -29,14 +30,19 @@ def find_count_heading(sheet: Sheet, field: str | None) -> str | None:
 def gather_counted(
     strings: Iterator[Numbered], counts: Iterator[tuple[int, str]]
 ) -> Iterator[ListedStrings]:
-    """Yield the strings in chunks with their counts, without a total or those that never occur."""
+    """Yield the strings in chunks with their counts, and leave out those that never occur.
+
+    A last row is left out too, if it is named as a total and is the sum of the others.
+    """
     pending: list[int] = []
 
     def keep_counted() -> Iterator[Numbered]:
-        total = 0
-        for (line, string), (_, cell) in zip(strings, counts, strict=True):
-            count = _parse_count(cell, line)
-            if count and not (count == total and _TOTAL.fullmatch(str(string))):
+        total, (cells, later) = 0, tee(counts)
+        next(later, None)
+        for (line, string), (_, cell) in zip(strings, cells, strict=True):
+            count, is_last = _parse_count(cell, line), next(later, None) is None
+            is_total = is_last and count == total and is_named_total("".join(string))
+            if count and not is_total:
                 total += count
                 pending.append(count)
                 yield line, string

@@ -244,6 +244,8 @@ def test_cantonese_and_thai_names_are_found_by_their_usual_spelling(latin, right
         ("Xu Lai", "徐丽", False),
         ("Zhou Ping", "周冰", False),
         ("Chen Ping", "陈冰", True),  # in Wade-Giles
+        ("Chiang Ching-kuo", "蔣經國", True),
+        ("Lai Ching-te", "賴清德", True),
         ("Chan Xiaoming", "陈小明", True),
         ("Yang Qianhua", "楊千嬅", True),
         ("Chan Wing Yan", "陳潁欣", True),  # with the older form of a rare character

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from enum import IntFlag
 from functools import cache
-from itertools import product
+from itertools import chain, product
 
 from seqdiv.formats import pretrained
 from seqdiv.models.pair_hmm.whole_names import TokenMemory
@@ -66,9 +66,8 @@ def load_cantonese() -> dict[str, list[str]]:
 
 
 def spell_characters(memory: TokenMemory, side: int, token: str) -> list[str]:
-    """Return a token's spellings in Pinyin and in Cantonese, or none unless it is in characters."""
-    spellings = _spell_by_system(memory, side, token)
-    return spellings[System.PINYIN] + spellings[System.CANTONESE] if spellings else []
+    """Return a token's spellings in every system, or none unless it is in characters."""
+    return list(dict.fromkeys(chain(*_spell_by_system(memory, side, token).values())))
 
 
 def find_systems(memory: TokenMemory, source: str, target: str) -> System:

@@ -187,6 +187,14 @@ def test_ties_in_a_file_that_runs_backwards_follow_the_other_cases(write, tied, 
     assert f"read {way}" in log.notes[0]
 
 
+def test_ties_follow_the_other_cases_if_only_each_case_runs_backwards(write):
+    rows = "1,b,2026-05-01\n1,a,2026-05-01\n2,b,2026-05-04\n2,a,2026-05-03\n"
+    log = read(write("log.csv", f"case,activity,time\n{rows}"))
+    assert cases_of(log) == {"1": ["a", "b"], "2": ["a", "b"]}
+    shuffled = read(write("log.csv", f"case,activity,time\n{rows}3,a,2026-05-05\n3,b,2026-05-06\n"))
+    assert cases_of(shuffled)["1"] == ["b", "a"]
+
+
 def test_an_activity_that_never_completes_keeps_its_starts(write):
     rows = "1,a,start\n1,a,complete\n1,b,schedule\n1,b,start\n2,b,start\n"
     path = write("log.csv", f"case,activity,lifecycle\n{rows}")

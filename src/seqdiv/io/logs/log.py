@@ -253,18 +253,21 @@ def _sort_short_cases(first: Ints, order: Ints, times: Floats) -> None:
 
 
 def _are_ties_backwards(first: Ints, order: Ints, rows: EventRows, notes: list[str]) -> bool:
-    """Tell whether a file runs from new to old even among the events of one time, and note it.
+    """Tell whether rows run from new to old even among the events of one time, and note it.
 
-    A spreadsheet keeps such ties as they were, and a database may reverse them. So each two tied
-    activities are set against the order in which they come where their times differ.
+    The rows may run so throughout the file, or only within each case. A spreadsheet keeps their
+    ties as they were, and a database may reverse them. So each two tied activities are set against
+    the order in which they come where their times differ.
     """
     times = rows.clock.readings[0] if rows.clock else np.empty(0)
-    if not len(order) or times[0] <= times[-1] or (np.diff(times) > 0).any():
+    if not len(order):
         return False
-    is_pair = np.diff(expand_row_indices(first)) == 0
-    is_tie = is_pair & (np.diff(times[order]) == 0)
-    if not is_tie.any():
+    is_pair, own = np.diff(expand_row_indices(first)) == 0, times[order]
+    is_tie = is_pair & (own[1:] == own[:-1])
+    if not is_tie.any() or (is_pair & (own[1:] > own[:-1])).any():
         return False
+    if (is_tie == is_pair).all() and (times[0] <= times[-1] or (np.diff(times) > 0).any()):
+        return False  # no case has two times, and the file as a whole does not run backwards
     activity, size = rows.activity.codes[order].astype(np.int64), len(rows.activity.values)
     down, up = activity[:-1] * size + activity[1:], activity[1:] * size + activity[:-1]
     known = np.sort(up[is_pair & ~is_tie])  # the moves whose order the times show

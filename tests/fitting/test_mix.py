@@ -246,7 +246,8 @@ WORDS = "go", "left", "right", "back", "stop", "now"
         ",word,count\n" + "\n".join(f'{k},"{word}",7' for k, word in enumerate(WORDS)),
         "word,count\n" + "\n".join(f"{word},{k}" for k, word in enumerate(WORDS)),
         "\n".join(f"     {k} {word}" for k, word in enumerate(WORDS)),
-        "\n".join(["Word;Count", *(f"{word};3" for word in WORDS), "Grand Total;18"]),
+        "\n".join(["Word;Count", *(f"{word};3" for word in WORDS), "Grand Total;18", ";"]),
+        "\n".join([*(f"{word}\t3" for word in WORDS), "Grand Total\t18"]),
     ],
 )
 def test_a_vocabulary_gives_two_models_the_same_words(text, write, command, tmp_path):

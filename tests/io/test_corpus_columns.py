@@ -61,7 +61,7 @@ def test_commas_stay_in_prose_and_in_a_language_that_has_them(write):
 )
 def test_a_string_counts_as_often_as_its_row_says(write, header, row):
     counts = {"a b": 30, "a": 0, "b b a": 5}
-    rows = [header, *(row.format(*own) for own in (*counts.items(), ("Total", 35)))]
+    rows = [header, *(row.format(*own) for own in counts.items())]
     path = write("variants.csv", "\n".join(rows))
     assert_same(model := fit(path), fit(counts))
     assert seqdiv.score(model, path).strings == 35
@@ -69,18 +69,41 @@ def test_a_string_counts_as_often_as_its_row_says(write, header, row):
     assert seqdiv.score(model, sheet).strings == 35
 
 
+@pytest.mark.parametrize("totals", ["Gesamt;5", "Grand Total;5\n;", "Total;5\nGrand Total;5"])
+def test_a_total_of_the_counts_is_left_out_with_a_note(write, totals):
+    path = write("counts.csv", f"text;count\na b;2\nb a;3\n{totals}\n")
+    sheet = workbook(
+        path.with_suffix(".xlsx"), [own.split(";") for own in path.read_text().splitlines()]
+    )
+    for corpus in path, sheet:
+        with pytest.warns(seqdiv.SeqdivWarning, match="left out line .*, which is the total"):
+            assert_same(fit(corpus), fit({"a b": 2, "b a": 3}))
+
+
 @pytest.mark.parametrize(
-    ("rows", "strings"),
+    "counts",
     [
-        ("a b;2\nb a;3\nGesamt;5", 5),
-        ("a b;2\nb a;3\nGrand Total;5\n;", 5),
-        ("a b;2\nall;2\nb a;3", 7),
-        ("a b;2\nb a;3\nall;4", 9),
+        {"a b": 2, "all": 2, "b a": 3},
+        {"a b": 2, "b a": 3, "all": 4},
+        {"a b": 2, "b a": 3, "show my total": 5},
+        {"show my total": 5, "a b": 2, "b a": 3},
     ],
 )
-def test_a_total_is_the_last_row_and_the_sum_of_the_others(write, rows, strings):
-    path = write("counts.csv", f"text;count\n{rows}\n")
-    assert seqdiv.score(fit(path), path).strings == strings
+def test_a_string_that_only_resembles_a_total_is_kept(write, counts):
+    rows = "".join(f"{text};{count}\n" for text, count in counts.items())
+    assert_same(fit(write("counts.csv", f"text;count\n{rows}")), fit(counts))
+
+
+@pytest.mark.parametrize(
+    ("rows", "error"),
+    [
+        ("Total;5\nb a;3\na b;2", "line 2: this row looks like the total"),
+        ("b a;3\na b;2\nTotal;9", "line 4: this row looks like a total, but is not the sum"),
+    ],
+)
+def test_a_total_at_the_top_or_of_more_rows_is_refused(write, rows, error):
+    with pytest.raises(seqdiv.SeqdivError, match=error):
+        fit(write("counts.csv", f"text;count\n{rows}\n"))
 
 
 def test_the_variants_of_a_log_have_marks_and_counts(write):

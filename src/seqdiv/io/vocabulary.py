@@ -41,11 +41,11 @@ def _parse_words(text: str, has_phrases: bool) -> list[str]:
         except msgspec.MsgspecError as error:
             raise SeqdivError(f"this is no JSON list of words ({error})", "correct it") from None
     lines = {number: line for number, line in number_lines(text) if not _COMMENT.match(line)}
-    at_gaps: _Split = (lambda line: line.split("\t")) if has_phrases else split_words
+    at_gaps: _Split = _split_at_tabs if has_phrases else split_words
     if len(lines) == 1:
         [line] = lines.values()
         return _split_at(",")(line) if re.search(r"\S,", line) else at_gaps(line)
-    for split in _split_at(","), _split_at(";"), at_gaps:
+    for split in _split_at(","), _split_at(";"), _split_at_tabs, at_gaps:
         if words := _read_word_column({number: split(line) for number, line in lines.items()}):
             return words
     several = [number for number, line in lines.items() if len(at_gaps(line)) > 1]
@@ -55,6 +55,11 @@ def _parse_words(text: str, has_phrases: bool) -> list[str]:
         raise _refuse_line(lines[several[0]], several[0])
     are_quoted = all(re.fullmatch('".+"', line) for line in lines.values())
     return [line[1:-1] if are_quoted else line for line in lines.values()]
+
+
+def _split_at_tabs(line: str) -> list[str]:
+    """Return the cells of one line of a TSV file, in which a quote is text."""
+    return line.split("\t")
 
 
 def _split_at(separator: str) -> _Split:
@@ -85,9 +90,10 @@ def _read_word_column(rows: dict[int, list[str]]) -> list[str]:
         elif body:
             raise _refuse_line(" ".join(row), number)
         is_below_header = is_below_header or (len(row) == width and sum(map(bool, row)) > 1)
+    body = [row for row in body if row[column]]
     if is_named_total(body[-1][column]) and any(map(_ends_in_its_sum, zip(*body, strict=True))):
         body.pop()
-    return [row[column] for row in body if row[column]]
+    return [row[column] for row in body]
 
 
 def _ends_in_its_sum(column: Sequence[str]) -> bool:

@@ -19,9 +19,9 @@ from seqdiv.formats.table.cells import (
 )
 from seqdiv.formats.table.columns import describe_column, find_word_columns, is_note
 from seqdiv.formats.table.layouts import Frame, Interpretation, Misfit
-from seqdiv.formats.table.totals import NOT_THE_SUM, refuse_total
+from seqdiv.formats.table.totals import refuse_total
 from seqdiv.io.source import FileOptions
-from seqdiv.io.tables.totals import is_named_total
+from seqdiv.io.tables.totals import NOT_THE_SUM, is_named_total
 from seqdiv.models.automaton import labels
 from seqdiv.models.automaton.chains import MarkovChain
 from seqdiv.runtime.arrays import Floats, Ints, sum_by

@@ -13,11 +13,10 @@ from seqdiv.formats.table.cells import NUMBER, PERCENT, WORD, is_near, is_unit, 
 from seqdiv.formats.table.layouts import Grid
 from seqdiv.io.numbers import is_number
 from seqdiv.io.source import FileOptions
-from seqdiv.io.tables.totals import is_named_total
+from seqdiv.io.tables.totals import NOT_THE_SUM, is_named_total
 from seqdiv.models.automaton.validation import REPAIRABLE
 from seqdiv.runtime.arrays import Bools
 
-NOT_THE_SUM = "looks like a total, but is not the sum of the others"
 _BY_CHANCE = "is the sum of the others, which may be chance"
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
@@ -196,8 +196,9 @@ def _open_source(source: Source, options: CorpusOptions, alphabet: CorpusAlphabe
         def read(fields: Sequence[str | None]) -> list[Iterator[tuple[int, str]]]:
             return [text_column.read_worksheets(sheets, field) for field in fields]
 
-        notes = [note for sheet in sheets for note in sheet.notes]
-        return replace(_open_table(sheets[0], read, options, alphabet), notes=notes)
+        corpus = _open_table(sheets[0], read, options, alphabet)
+        corpus.notes += (note for sheet in sheets for note in sheet.notes)
+        return corpus
     if source.signature == PARQUET and not alphabet.is_text:
         return Corpus.of_log(events.read_parquet(source.read_bytes(), options), EVENTS_LAYOUT)
     if _is_xes(source.signature, source.glimpse, options, alphabet):
@@ -303,10 +304,9 @@ def _open_table(
     corpus = _open_records(strings, "table", options, alphabet)
     if heading is None:
         return corpus
-    chunks = tables.gather_counted(number_strings(corpus.chunks), counts[0])
-    return Corpus(
-        chunks, "counts", f"{corpus.part}, as often as {excerpt(heading)} says", is_table=True
-    )
+    chunks = tables.gather_counted(number_strings(corpus.chunks), counts[0], corpus.notes)
+    part = f"{corpus.part}, as often as {excerpt(heading)} says"
+    return Corpus(chunks, "counts", part, corpus.notes, is_table=True)
 
 
 def _open_residues(

@@ -2,21 +2,35 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import tee
+from dataclasses import dataclass
 
 import numpy as np
 
 from seqdiv.errors import SeqdivError, excerpt
 from seqdiv.io.corpus.chats import EXCHANGES, find_chat
-from seqdiv.io.corpus.chunks import ListedStrings, Numbered, gather_records
+from seqdiv.io.corpus.chunks import ListedStrings, Numbered, String, gather_records
 from seqdiv.io.corpus.text_column import COUNT_HEADING, find_header, has_heading
 from seqdiv.io.numbers import parse_approximate
 from seqdiv.io.tables.sheet import Sheet
-from seqdiv.io.tables.totals import is_named_total
+from seqdiv.io.tables.totals import NOT_THE_SUM, is_named_total
 
 _MOST_COUNT = 1e12
 #: This gives the line and the cell of each row, for each heading. None stands for the text's.
 ReadColumns = Callable[[Sequence[str | None]], list[Iterator[tuple[int, str]]]]
+
+
+@dataclass(slots=True)
+class _Counted:
+    """A string, with its line and how often it occurs."""
+
+    line: int
+    string: String
+    count: int
+
+    def is_named_total(self) -> bool:
+        """Tell whether the string is a name for a total, and no sentence with such a word."""
+        text = "".join(self.string)
+        return len(text.split()) <= 2 and is_named_total(text)
 
 
 def find_count_heading(sheet: Sheet, field: str | None) -> str | None:
@@ -28,28 +42,47 @@ def find_count_heading(sheet: Sheet, field: str | None) -> str | None:
 
 
 def gather_counted(
-    strings: Iterator[Numbered], counts: Iterator[tuple[int, str]]
+    strings: Iterator[Numbered], counts: Iterator[tuple[int, str]], notes: list[str]
 ) -> Iterator[ListedStrings]:
-    """Yield the strings in chunks with their counts, and leave out those that never occur.
-
-    A last row is left out too, if it is named as a total and is the sum of the others.
-    """
+    """Yield the strings in chunks with their counts, without a total or those that never occur."""
     pending: list[int] = []
 
     def keep_counted() -> Iterator[Numbered]:
-        total, (cells, later) = 0, tee(counts)
-        next(later, None)
-        for (line, string), (_, cell) in zip(strings, cells, strict=True):
-            count, is_last = _parse_count(cell, line), next(later, None) is None
-            is_total = is_last and count == total and is_named_total("".join(string))
-            if count and not is_total:
-                total += count
-                pending.append(count)
-                yield line, string
+        rows = (
+            _Counted(line, string, count)
+            for (line, string), (_, cell) in zip(strings, counts, strict=True)
+            if (count := _parse_count(cell, line))
+        )
+        for row in _drop_totals(rows, notes):
+            pending.append(row.count)
+            yield row.line, row.string
 
     for chunk in gather_records(keep_counted()):
         yield chunk._replace(counts=np.array(pending, np.int64))
         pending.clear()
+
+
+def _drop_totals(rows: Iterator[_Counted], notes: list[str]) -> Iterator[_Counted]:
+    """Yield the rows without the totals at their end, and note those.
+
+    A row that may be a total waits until another kind of row follows it. A total in the first row
+    is refused, since it has been yielded before the sum is known.
+    """
+    total, first, waiting = 0, None, list[_Counted]()
+    for row in rows:
+        first = first or row
+        waiting.append(row)
+        if not (0 < total <= row.count and row.is_named_total()):
+            total += sum(own.count for own in waiting)
+            yield from waiting
+            waiting.clear()
+    remedy = "delete it or, if it is a string, move it between the other rows"
+    if first and 2 * first.count == total and first.is_named_total():
+        raise SeqdivError("this row looks like the total of the others", remedy, first.line)
+    for row in waiting:
+        if row.count != total:
+            raise SeqdivError(f"this row {NOT_THE_SUM}", remedy, row.line)
+        notes.append(f"left out line {row.line:,}, which is the total of the other rows")
 
 
 def _parse_count(cell: str, line: int) -> int:

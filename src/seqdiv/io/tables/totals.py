@@ -9,6 +9,7 @@ _TOTAL = re.compile(
     r"|[合総总總小][計计]|합계|총계|المجموع)(?: .*)?"
     r"|all|overall|sum|somme|som|suma|soma|summa|i alt|jumlah|разом|計|סה.כ"
 )
+NOT_THE_SUM = "looks like a total, but is not the sum of the others"
 
 
 def is_named_total(name: str) -> bool:

@@ -98,6 +98,7 @@ def test_a_string_that_only_resembles_a_total_is_kept(write, counts):
     ("rows", "error"),
     [
         ("Total;5\nb a;3\na b;2", "line 2: this row looks like the total"),
+        ("Total;9\nb a;3\na b;2", "line 2: this row looks like the total"),
         ("b a;3\na b;2\nTotal;9", "line 4: this row looks like a total, but is not the sum"),
     ],
 )

@@ -176,15 +176,15 @@ def test_ties_in_a_file_that_runs_backwards_get_a_note(write):
         write("log.csv", "case,activity,time\n1,c,2026-05-02\n1,b,2026-05-01\n1,a,2026-05-01\n")
     )
     assert cases_of(log) == {"1": ["b", "a", "c"]}
-    assert log.notes[0].startswith("the rows run from new to old, and 1 event")
+    assert log.notes[0].startswith("the rows run from new to old; kept the order of 1 event")
 
 
-@pytest.mark.parametrize(("tied", "way"), [("ba", "upwards"), ("ab", "downwards")])
+@pytest.mark.parametrize(("tied", "way"), [("ba", "reversed"), ("ab", "kept")])
 def test_ties_in_a_file_that_runs_backwards_follow_the_other_cases(write, tied, way):
     rows = f"2,b,2026-05-04\n2,a,2026-05-03\n1,{tied[0]},2026-05-01\n1,{tied[1]},2026-05-01\n"
     log = read(write("log.csv", f"case,activity,time\n{rows}"))
     assert cases_of(log) == {"1": ["a", "b"], "2": ["a", "b"]}
-    assert f"read {way}" in log.notes[0]
+    assert f"{way} the order" in log.notes[0]
 
 
 def test_ties_follow_the_other_cases_if_only_each_case_runs_backwards(write):

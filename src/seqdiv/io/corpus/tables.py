@@ -77,7 +77,7 @@ def _drop_totals(rows: Iterator[_Counted], notes: list[str]) -> Iterator[_Counte
             yield from waiting
             waiting.clear()
     remedy = "delete it or, if it is a string, move it between the other rows"
-    if first and 2 * first.count == total and first.is_named_total():
+    if first and 0 < total - first.count <= first.count and first.is_named_total():
         raise SeqdivError("this row looks like the total of the others", remedy, first.line)
     for row in waiting:
         if row.count != total:

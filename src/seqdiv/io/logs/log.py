@@ -278,11 +278,11 @@ def _are_ties_backwards(first: Ints, order: Ints, rows: EventRows, notes: list[s
     votes = int(np.sign(count_known(up[is_tie]) - count_known(down[is_tie])).sum())
     ties = f"{quantify(int(is_tie.sum()), 'event')} at the time of a neighbour"
     if votes:
-        way = "upwards" if votes > 0 else "downwards"
-        notes.append(f"the rows run from new to old; {ties} were read {way}, to fit the others")
+        way = "reversed" if votes > 0 else "kept"
+        notes.append(f"the rows run from new to old; {way} the order of {ties}, to fit the others")
     else:
         notes.append(
-            f"the rows run from new to old, and {ties} were kept in the order of the file; "
+            f"the rows run from new to old; kept the order of {ties}; "
             "reverse the rows if those run backwards too"
         )
     return votes > 0
